@@ -1,0 +1,1 @@
+"""The plans: one clip, and one bucket."""

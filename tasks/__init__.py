@@ -1,0 +1,1 @@
+"""Prefect tasks, and the storage and records that they pass around."""
