@@ -1,0 +1,1 @@
+"""Backgrounds, blending and the compositor's controls."""

@@ -1,0 +1,62 @@
+"""The new background, at the footage's size and in its encoding."""
+
+from collections.abc import Iterator
+from itertools import repeat
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from matting_core.media.clip import Clip
+from matting_core.media.color import DISPLAY, Encoding, convert, to_depth, to_float
+from matting_core.media.follow import follow, index_at
+from matting_core.media.read import Picture
+from matting_core.settings import parse_color
+
+GREY = "#808080"
+
+
+def backgrounds(
+    background: Path | str | None, probed: Clip | None, clip: Clip, frames: range, encoding: Encoding
+) -> Iterator[np.ndarray | None]:
+    """One for each frame; None for `blur`, which has to wait for the matte."""
+
+    def match(rgb: np.ndarray, source: Encoding) -> np.ndarray:
+        return to_depth(convert(rgb, source, encoding), np.float32 if clip.deep else np.uint8)
+
+    if isinstance(background, Path) and probed:
+        indices = (index_at(probed, clip, index) for index in frames)
+        return follow(background, probed, indices, lambda p: match(_fit(p, probed, clip), probed.encoding))
+    if background == "blur":
+        return repeat(None)
+    pixel = match(np.array([[parse_color(str(background or GREY))]], np.float32), DISPLAY)
+    return repeat(cv2.repeat(pixel, clip.height, clip.width))
+
+
+def blurred(picture: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """The picture far out of focus, leaving the subject out so that it casts no halo."""
+    height, width = alpha.shape
+    step = max(max(height, width) // 240, 1)
+    size = max(width // step, 1), max(height // step, 1)
+    small, cover = (to_float(cv2.resize(p, size, interpolation=cv2.INTER_AREA)) for p in (picture, alpha))
+    weight = (1 - cv2.dilate(cover, np.ones((3, 3), np.uint8))) ** 2 + 1e-4
+    return cv2.resize(to_depth(weighted_blur(small, weight, max(size) / 60), picture.dtype), (width, height))
+
+
+def weighted_blur(rgb: np.ndarray, weight: np.ndarray, sigma: float) -> np.ndarray:
+    """Each pixel becomes the average of its neighbours, counted by their weight, which must be above 0."""
+    total = cv2.GaussianBlur(rgb * weight[..., None], (0, 0), sigma)
+    return total.reshape(rgb.shape) / cv2.GaussianBlur(weight, (0, 0), sigma)[..., None]
+
+
+def _fit(picture: Picture, own: Clip, clip: Clip) -> np.ndarray:
+    """Fill the frame as it is displayed, cropping about the centre rather than stretching."""
+    wider = (own.displayed_width / own.height) / (clip.displayed_width / clip.height)
+    width, height = max(round(own.width / max(wider, 1)), 1), max(round(own.height * min(wider, 1)), 1)
+    left, top = (own.width - width) // 2, (own.height - height) // 2
+    rgb = picture.rgb
+    if picture.alpha is not None:
+        rgb = (to_float(rgb) - 0.5) * to_float(picture.alpha)[..., None] + 0.5
+    rgb = rgb[top : top + height, left : left + width]
+    method = cv2.INTER_AREA if width >= clip.width else cv2.INTER_CUBIC
+    return cv2.resize(rgb, (clip.width, clip.height), interpolation=method)

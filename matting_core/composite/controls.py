@@ -1,0 +1,94 @@
+"""The compositor's adjustments to a finished matte."""
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import torch
+
+from matting_core.composite.background import weighted_blur
+from matting_core.matte.matter import Matte
+from matting_core.media.color import to_depth, to_float
+from matting_core.settings import Settings
+
+_CREASE = 0.08  # a screen this much darker than its plate is only creased or noisy
+
+
+def adjust(matte: Matte, settings: Settings, keep: np.ndarray | None, garbage: np.ndarray | None) -> Matte:
+    """Clip, choke and feather the alpha, add shadows, then keep and remove regions, in that order."""
+    clipped = (settings.clip_black, settings.clip_white) != (0, 1)
+    if not (clipped or settings.choke or settings.feather or settings.shadows) and keep is garbage is None:
+        return matte
+    foreground, picture = (tensor.cpu().numpy() for tensor in (matte.foreground, matte.picture))
+    alpha = keyed = to_float(matte.alpha.cpu().numpy())
+    if clipped:
+        alpha = np.clip((alpha - settings.clip_black) / (settings.clip_white - settings.clip_black), 0, 1)
+    if settings.choke:
+        alpha = _choke(alpha, settings.choke)
+    if settings.feather:
+        alpha = _feather(alpha, settings.feather)
+    if reach := max(-settings.choke, 0) + settings.feather:
+        foreground = _extend(foreground, keyed, alpha, reach)
+    if settings.shadows:
+        # Black at the shadow's opacity, laid under the subject, darkens whatever comes behind.
+        shade = settings.shadows * _shadow(to_float(picture), matte.plate().cpu().numpy(), keyed)
+        subject, alpha = alpha, alpha + (1 - alpha) * shade
+        foreground = _mix(foreground, np.zeros_like(foreground), 1 - (subject + 1e-6) / (alpha + 1e-6))
+    if keep is not None:
+        added = keep * (1 - alpha)
+        alpha = np.where(keep == 1, keep, alpha + added)
+        foreground = _mix(foreground, picture, np.where(alpha > 0, keep, 0) / np.maximum(alpha, 1e-6))
+    if garbage is not None:
+        alpha = alpha * (1 - garbage)
+    return replace(
+        matte,
+        alpha=torch.from_numpy(to_depth(alpha, picture.dtype)).to(matte.alpha.device),
+        foreground=torch.from_numpy(foreground).to(matte.alpha.device),
+    )
+
+
+def _choke(alpha: np.ndarray, pixels: float) -> np.ndarray:
+    """Move the edge inwards, or outwards if negative. A fraction mixes the two nearest whole moves."""
+
+    def moved(radius: int) -> np.ndarray:
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
+        return cv2.erode(alpha, disc) if pixels > 0 else cv2.dilate(alpha, disc)
+
+    whole, part = divmod(abs(pixels), 1)
+    near = moved(int(whole))
+    return near + part * (moved(int(whole) + 1) - near) if part else near
+
+
+def _feather(alpha: np.ndarray, pixels: float) -> np.ndarray:
+    soft = cv2.GaussianBlur(alpha, (2 * math.ceil(pixels) + 1,) * 2, pixels / 2)
+    return np.where(soft > 1 - 1e-5, 1, soft)  # rounding must not make the solid core translucent
+
+
+def _extend(foreground: np.ndarray, keyed: np.ndarray, alpha: np.ndarray, reach: float) -> np.ndarray:
+    """Where the matte has grown over the screen, use the subject's nearby colour, not the screen's."""
+    nearby = weighted_blur(to_float(foreground), keyed + 1e-9, max(reach / 2, 1))
+    grown = np.maximum(alpha - keyed, 0) / np.maximum(alpha, 1e-6)
+    return _mix(foreground, to_depth(nearby, foreground.dtype), grown)
+
+
+def _shadow(picture: np.ndarray, plate: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """How much darker than its plate the screen is, where it still has the plate's hue."""
+    seen, lit = (np.einsum("yxc,yxc->yx", rgb, rgb) + 1e-6 for rgb in (picture, plate))
+    along = np.einsum("yxc,yxc->yx", picture, plate)
+    darker = np.clip((1 - along / lit - _CREASE) / (1 - _CREASE), 0, 1)
+    same_hue = np.clip((along / np.sqrt(seen * lit) - 0.94) / 0.04, 0, 1)
+    # The subject's own edge is darker too, so the shadow beneath it is taken from the clear screen nearby.
+    clear = cv2.erode((alpha == 0).astype(np.float32), np.ones((3, 3), np.uint8)) + 1e-6
+    shadow = weighted_blur((darker * same_hue)[..., None], clear, max(max(alpha.shape) / 480, 1))[..., 0]
+    return np.where(shadow < 0.01, 0, shadow)
+
+
+def _mix(one: np.ndarray, other: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """`one`, moved towards `other` by the share; exact where that is 0 or 1."""
+    touched = share > 0
+    weight = np.minimum(share[touched], 1)[:, None]
+    mixed = to_float(one[touched]) * (1 - weight) + to_float(other[touched]) * weight
+    result = one.copy()
+    result[touched] = to_depth(mixed, one.dtype)
+    return result

@@ -1,0 +1,1 @@
+"""Decoding, encoding and colour. The only package that imports PyAV."""

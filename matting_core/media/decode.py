@@ -1,0 +1,165 @@
+"""Decode exactly the frames asked for, as FFmpeg holds them, or say where the file is damaged."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from fractions import Fraction
+from typing import cast
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Discard, Disposition
+from av.video.codeccontext import VideoCodecContext
+from av.video.stream import VideoStream
+
+from matting_core.errors import InputError
+from matting_core.media.clip import Clip
+from matting_core.media.exr import is_whole
+from matting_core.media.source import DECODER_LIMITS, MAX_SIDE, THREADS, Source, open_container
+
+_MAX_REORDER = 16  # how far H.264 may store a frame from where it is shown
+
+
+def video_stream(source: Source, container: InputContainer) -> VideoStream:
+    """The largest picture track that is not cover art or a thumbnail."""
+    extras = Disposition.attached_pic | Disposition.timed_thumbnails
+    streams = [stream for stream in container.streams.video if not stream.disposition & extras]
+    if not streams:
+        raise InputError(f"{source.name} has no video track")
+    if not (streams := [stream for stream in streams if stream.codec_context]):
+        raise InputError(f"{source.name} is in a video codec that FFmpeg cannot decode")
+    video = max(streams, key=lambda stream: stream.width * stream.height)
+    if max(video.width, video.height) > MAX_SIDE:
+        raise InputError(
+            f"{source.name} is {video.width}x{video.height}; the limit is {MAX_SIDE} pixels a side"
+        )
+    if not video.width:
+        raise InputError(
+            f"{source.name} is damaged at its start, or past the limit of {MAX_SIDE} pixels a side"
+        )
+    return video
+
+
+def open_decoder(video: VideoStream) -> VideoCodecContext:
+    decoder = video.codec_context
+    has_alpha = any(key.lower() == "alpha_mode" and value == "1" for key, value in video.metadata.items())
+    # FFmpeg's own VP8 and VP9 decoders drop alpha.
+    if has_alpha and (name := {"vp8": "libvpx", "vp9": "libvpx-vp9"}.get(decoder.name)):
+        decoder = cast(VideoCodecContext, av.CodecContext.create(name, "r"))
+    # Most decoders conceal damage unless told to explode. These two report it anyway, and would also
+    # explode on entering an open GOP, or on an unknown tag.
+    strict = {} if decoder.name in ("h264", "tiff") else {"err_detect": "explode"}
+    decoder.options = DECODER_LIMITS | strict
+    return decoder
+
+
+def picture_frame(source: Source, container: InputContainer) -> av.VideoFrame:
+    """The first picture of a newly opened picture file."""
+    video = video_stream(source, container)
+    decoder = open_decoder(video)
+    try:
+        packet = next(container.demux(video))
+        frames = decoder.decode(packet) or decoder.decode(None)
+    except av.FFmpegError:
+        frames = []
+    if not frames or frames[0].is_corrupt or (decoder.name == "exr" and not is_whole(bytes(packet))):
+        raise InputError(f"{source.name} is cut short or damaged")
+    return frames[0]
+
+
+class MovieDecoder(ExitStack):
+    """Keeps a movie open between reads."""
+
+    def __init__(self, source: Source, clip: Clip) -> None:
+        super().__init__()
+        self._source, self._clip, self._timeline = source, clip, clip.timeline
+        self._used = True
+        self._rewind()
+
+    def frames(self, wanted: range) -> Iterator[av.VideoFrame]:
+        keys = self._timeline.keys
+        lead = _MAX_REORDER if self._timeline.in_decode_order and self._video.has_b_frames else 0
+        nearest = int(np.searchsorted(keys, wanted.start - lead, "right")) - 1 - bool(lead)
+        index = wanted.start
+        # Seeks overshoot, and not every key frame is a clean start, so earlier ones are tried too.
+        for key in sorted({int(keys[max(nearest - back, 0)]) for back in (0, 1, 4, len(keys))}, reverse=True):
+            with suppress(av.FFmpegError):
+                for found, frame in self._numbered(key, wanted, counting=bool(lead)):
+                    if found < index:
+                        continue
+                    if found > index or frame.is_corrupt:
+                        break
+                    yield frame
+                    index += 1
+                    if index == wanted.stop:
+                        return
+            if index > wanted.start:
+                break
+        seconds = float(self._timeline.seconds(index))
+        raise InputError(f"{self._source.name} is damaged near frame {index} ({seconds:.2f} s)")
+
+    def _numbered(self, key: int, wanted: range, counting: bool) -> Iterator[tuple[int, av.VideoFrame]]:
+        stamps = self._timeline.stamps
+        frames = self._decode(self._packets(key, None if counting else wanted))
+        if not counting:
+            for frame in frames:
+                index = int(np.searchsorted(stamps, frame.pts or 0))
+                if index < len(stamps) and stamps[index] == frame.pts:
+                    yield index, frame
+            return
+        # Stamps give only the stored order. When a key frame is shown, so has been every frame stored up
+        # to the latest seen, which gives its number. That fails for the key frame that decoding began at.
+        count, latest = (None if key else 0), stamps[key]
+        for frame in frames:
+            latest = max(latest, frame.pts or 0)
+            if count is None and frame.key_frame and frame.pts != stamps[key]:
+                count = int(np.searchsorted(stamps, latest))
+            if count is not None:
+                yield count, frame
+                count += 1
+
+    def _decode(self, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
+        for packet in packets:
+            yield from self._decoder.decode(packet)
+        yield from self._decoder.decode(None)
+
+    def _packets(self, key: int, wanted: range | None) -> Iterator[av.Packet]:
+        """From a key frame on, and no further than the wanted frames need."""
+        stamps = self._timeline.stamps
+        if key:
+            # MPEG-TS seeks by decoding time, to any packet.
+            early = round(1 / Fraction(self._timeline.tick)) if self._container.format.name == "mpegts" else 0
+            self._container.seek(int(stamps[key]) - early, stream=self._video)
+            self._decoder.flush_buffers()
+        else:
+            self._rewind()
+        self._used, started = True, False
+        needed = set(stamps[wanted.start : wanted.stop].tolist()) if wanted else {None}
+        for packet in self._container.demux(self._video):
+            if not packet.size:
+                continue
+            if self._timeline.in_decode_order:
+                packet.pts = packet.dts
+            if not started and key and packet.is_keyframe and (packet.pts or 0) > stamps[key]:
+                return
+            started = started or (packet.is_keyframe and (not key or packet.pts == stamps[key]))
+            if started:
+                yield packet
+                if not needed:  # one packet late if interlaced, as a frame's second field may have its own
+                    return
+                needed.discard(packet.pts if wanted else 0)
+                if not needed and not self._clip.interlaced:
+                    return
+
+    def _rewind(self) -> None:
+        """Open the file anew: no seek reaches the very start of every format."""
+        if not self._used:
+            return
+        self.close()
+        self._container = self.enter_context(open_container(self._source))
+        self._video = video_stream(self._source, self._container)
+        for stream in self._container.streams:
+            stream.discard = Discard.default if stream is self._video else Discard.all
+        self._decoder = open_decoder(self._video)
+        self._decoder.thread_type, self._decoder.thread_count = "AUTO", THREADS
+        self._used = False

@@ -1,0 +1,110 @@
+"""Join chunks into one output, without encoding the picture again."""
+
+import heapq
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from fractions import Fraction
+from pathlib import Path
+
+import av
+
+from matting_core.media.clip import Clip
+from matting_core.media.matroska import PLACEHOLDER, set_display_size
+from matting_core.media.sound import carry_sound
+from matting_core.media.source import Source, create_container, open_container
+
+_REORDER = 2  # how many frames ahead of its showing x264 or x265 may store one
+_TAGS = {"prores": "ap4h", "hevc": "hvc1"}  # a plain remux writes tags that Apple's software misreads
+
+
+def join(
+    source: Source, clip: Clip, frames: range, chunk_folders: Sequence[Path], output: str, target: Path
+) -> None:
+    """Write `output` to `target`, from the chunks that hold `frames`, with the source's times and sound."""
+    parts = [folder / output for folder in chunk_folders]
+    if output in ("png", "exr"):
+        target.mkdir(parents=True, exist_ok=True)
+        files = [file for part in parts for file in part.iterdir()]
+        _check_count(len(files), frames)
+        for file in files:
+            _link(file, target / file.name)
+    elif output.endswith(".png"):
+        _link(parts[0], target)
+    else:
+        _join_movie(source, clip, frames, parts, output, target)
+
+
+def _link(file: Path, target: Path) -> None:
+    target.unlink(missing_ok=True)
+    try:
+        os.link(file, target)
+    except OSError:  # another disk, or one without hard links
+        shutil.copyfile(file, target)
+
+
+def _check_count(found: int, frames: range) -> None:
+    if found != len(frames):
+        raise RuntimeError(f"the chunks hold {found} frames, not {len(frames)}")
+
+
+def _join_movie(
+    source: Source, clip: Clip, frames: range, parts: list[Path], output: str, target: Path
+) -> None:
+    timeline, kind = clip.timeline, output.rpartition(".")[2]
+    with ExitStack() as stack:
+        container = stack.enter_context(create_container(target, output))
+        template = stack.enter_context(av.open(f"file:{parts[0]}")).streams.video[0]
+        video = container.add_stream_from_template(template, opaque=True)
+        video.time_base = Fraction(
+            1, (1 / clip.rate if timeline.steady else Fraction(timeline.tick)).denominator
+        )
+        video.codec_context.framerate = clip.rate
+        video.codec_context.sample_aspect_ratio = template.sample_aspect_ratio or Fraction(1)
+        if tag := _TAGS.get(template.codec_context.name):
+            video.codec_context.codec_tag = tag
+        if kind == "webm":
+            video.metadata["alpha_mode"] = "1"
+        if anamorphic := kind in ("mkv", "webm") and clip.pixel_aspect != "1":
+            video.metadata["title"] = PLACEHOLDER
+            container.container_options["write_crc32"] = "0"
+        if clip.timecode:
+            container.metadata["timecode"] = clip.timecode_at(frames.start)
+
+        tracks = [_retimed(parts, clip, frames, video, _REORDER if kind == "mp4" else 0)]
+        if clip.sound_tracks:
+            origin = int(timeline.stamps[0]) * Fraction(timeline.tick)
+            start, end = (origin + timeline.seconds(index) for index in (frames.start, frames.stop))
+            tracks.append(
+                carry_sound(stack.enter_context(open_container(source)), container, kind, start, end)
+            )
+        for packet in heapq.merge(*tracks, key=lambda packet: (packet.dts or 0) * packet.time_base):
+            container.mux(packet)
+    if anamorphic:
+        set_display_size(target, clip.displayed_width, clip.height)
+
+
+def _retimed(
+    parts: list[Path], clip: Clip, frames: range, video: av.VideoStream, reorder: int
+) -> Iterator[av.Packet]:
+    """The chunks' packets, with the first frame at time 0 and the others as far after it as in the source."""
+    tick, origin = Fraction(video.time_base or 1), clip.timeline.seconds(frames.start)
+
+    def stamp(index: int) -> int:
+        return round((clip.timeline.seconds(index) - origin) / tick)
+
+    stored = frames.start
+    for part in parts:
+        first = stored
+        with av.open(f"file:{part}") as chunk:
+            for packet in chunk.demux(video=0):
+                if packet.pts is None:
+                    continue
+                index = first + round(packet.pts * packet.time_base * clip.rate)
+                packet.stream, packet.time_base = video, tick
+                packet.pts, packet.dts = stamp(index), stamp(stored - reorder)
+                packet.duration = stamp(index + 1) - stamp(index)
+                stored += 1
+                yield packet
+    _check_count(stored - frames.start, frames)

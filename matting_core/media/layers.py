@@ -1,0 +1,24 @@
+"""One finished frame, as the writers take it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+_empty = partial(np.empty, 0)
+
+
+@dataclass
+class Layers:
+    """Arrays in the footage's own encoding. Those that no output needs are left empty."""
+
+    number: str  # the frame's number, padded as in file names
+    alpha: np.ndarray
+    foreground: np.ndarray = field(default_factory=_empty)  # straight
+    composite: np.ndarray = field(default_factory=_empty)
+    source: np.ndarray = field(default_factory=_empty)
+    trimap: np.ndarray = field(default_factory=_empty)
+
+
+Write = Callable[[Layers], None]

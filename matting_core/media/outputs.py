@@ -1,0 +1,161 @@
+"""The outputs: what each is made of, and the writers that encode one chunk of it."""
+
+import base64
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.video.codeccontext import VideoCodecContext
+
+from matting_core.media.clip import Clip
+from matting_core.media.color import DISPLAY, Encoding, convert, to_float, to_linear
+from matting_core.media.layers import Layers, Write
+from matting_core.media.pixels import pack_plain, pack_yuv
+from matting_core.media.review import review_writer
+from matting_core.media.source import THREADS, create_container
+
+# Chunks join without re-encoding only if their headers do not depend on their content.
+_X264 = {"preset": "veryfast", "crf": "18", "x264-params": "stitchable=1"}
+_X265 = {"preset": "veryfast", "crf": "18", "x265-params": "log-level=none:open-gop=0:info=0"}
+_PRORES = {"profile": "4444", "vendor": "apl0", "flags": "+qscale", "global_quality": str(4 * 118)}
+_VP9 = {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "6", "row-mt": "1", "lag-in-frames": "0"}
+_FFV1 = {"level": "3", "g": "1"}
+
+# A matte is data, not light, so it is tagged as plain video whatever the source is.
+_MATTE = Encoding(transfer="bt709", transfer_tag=1)
+
+
+def open_writer(output: str, clip: Clip, path: Path) -> AbstractContextManager[Write]:
+    """A function that takes one chunk's frames in order and encodes them into `path`."""
+    if output == "review.mp4":
+        return review_writer(clip, path)
+    recipe = _recipe(output, clip)
+    if output in ("png", "exr") or output.endswith(".png"):
+        return _picture_writer(output, recipe, clip, path)
+    return _movie_writer(output, recipe, clip, path)
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    codec: str
+    options: dict[str, str]
+    frame: Callable[[Layers], av.VideoFrame]
+
+
+def _recipe(output: str, clip: Clip) -> _Recipe:
+    own = clip.encoding if clip.kind == "movie" else replace(clip.encoding, matrix=_rgb_matrix(clip))
+    match output:
+        case "alpha.mp4":
+            return _Recipe("libx264", _X264, lambda f: pack_yuv(_even(f.alpha), None, "yuv420p", _MATTE))
+        case "composite.mp4":
+            codec, options, layout = (
+                ("libx265", _X265, "yuv420p10le") if own.wide else ("libx264", _X264, "yuv420p")
+            )
+            return _Recipe(codec, options, lambda f: pack_yuv(_even(f.composite), None, layout, own))
+        case "foreground.mov":
+            return _Recipe(
+                "prores_ks", _PRORES, lambda f: pack_yuv(f.foreground, f.alpha, "yuva444p10le", own)
+            )
+        case "foreground.webm":
+            web = _MATTE if own.wide else own  # VP9 with alpha has only 8 bits, too few for HDR or log
+            shown = (lambda rgb: convert(rgb, own, DISPLAY)) if own.wide else (lambda rgb: rgb)
+            return _Recipe(
+                "libvpx-vp9", _VP9, lambda f: pack_yuv(shown(f.foreground), f.alpha, "yuva420p", web)
+            )
+        case "alpha.mkv":
+            return _Recipe("ffv1", _FFV1, lambda f: pack_plain([f.alpha], "gray16le"))
+        case "trimap.mkv":
+            return _Recipe("ffv1", _FFV1, lambda f: pack_plain([f.trimap], "gray"))
+        case "exr":
+            return _Recipe("exr", {"compression": "zip16", "format": "half"}, lambda f: _exr(f, own))
+    layer = "foreground" if output == "png" else output.removesuffix(".png")
+    return _Recipe("png", {"compression_level": "1", "pred": "up"}, lambda f: _png(f, layer, clip))
+
+
+def _rgb_matrix(clip: Clip) -> str:
+    return "bt2020" if clip.encoding.gamut == "bt2020" else "bt709"
+
+
+def _even(pixels: np.ndarray) -> np.ndarray:
+    """4:2:0 needs even sides, so an odd one repeats its last row or column."""
+    rows, columns = pixels.shape[0] % 2, pixels.shape[1] % 2
+    return (
+        cv2.copyMakeBorder(pixels, 0, rows, 0, columns, cv2.BORDER_REPLICATE) if rows or columns else pixels
+    )
+
+
+def _exr(layers: Layers, encoding: Encoding) -> av.VideoFrame:
+    alpha = to_float(layers.alpha)
+    light = to_linear(layers.foreground, encoding) * alpha[..., None]
+    return pack_plain([*cv2.split(light), alpha], "gbrapf32le")
+
+
+def _png(layers: Layers, layer: str, clip: Clip) -> av.VideoFrame:
+    channels = [*cv2.split(getattr(layers, layer)), *([layers.alpha] if layer == "foreground" else [])]
+    layouts = {1: ("gray", "gray16be"), 3: ("rgb24", "rgb48be"), 4: ("rgba", "rgba64be")}
+    frame = pack_plain(channels, layouts[len(channels)][channels[0].dtype != np.uint8])
+    encoding = clip.encoding
+    # An untagged PNG is sRGB to every reader, while a Rec.709 tag would make browsers brighten it.
+    if len(channels) > 1 and not clip.icc_profile and (encoding.wide or encoding.gamut != "bt709"):
+        frame.colorspace = 0
+        frame.color_primaries, frame.color_trc = encoding.primaries_tag, encoding.transfer_tag
+    return frame
+
+
+def _configure(encoder: VideoCodecContext, frame: av.VideoFrame, recipe: _Recipe, clip: Clip) -> None:
+    encoder.width, encoder.height, encoder.pix_fmt = frame.width, frame.height, frame.format.name
+    encoder.time_base, encoder.sample_aspect_ratio = 1 / clip.rate, Fraction(clip.pixel_aspect)
+    encoder.options = dict(recipe.options)
+    for tag in ("colorspace", "color_range", "color_primaries", "color_trc"):
+        setattr(encoder, tag, getattr(frame, tag))
+
+
+@contextmanager
+def _movie_writer(output: str, recipe: _Recipe, clip: Clip, path: Path) -> Iterator[Write]:
+    """A chunk counts its frames from 0 at a steady rate; joining gives them the source's times."""
+    with create_container(path, output) as container:
+        stream = container.add_stream(recipe.codec, clip.rate)
+        assert isinstance(stream, av.VideoStream)
+        stream.thread_type, stream.thread_count = "AUTO", THREADS
+        count = 0
+
+        def write(layers: Layers) -> None:
+            nonlocal count
+            frame = recipe.frame(layers)
+            if not count:
+                _configure(stream.codec_context, frame, recipe, clip)
+            frame.pts, count = count, count + 1
+            container.mux(stream.encode(frame))
+
+        yield write
+        container.mux(stream.encode(None))
+
+
+@contextmanager
+def _picture_writer(output: str, recipe: _Recipe, clip: Clip, path: Path) -> Iterator[Write]:
+    in_folder = output == recipe.codec
+    if in_folder:
+        path.mkdir(exist_ok=True)
+
+    def write(layers: Layers) -> None:
+        frame, encoder = recipe.frame(layers), av.CodecContext.create(recipe.codec, "w")
+        assert isinstance(encoder, VideoCodecContext)
+        _configure(encoder, frame, recipe, clip)
+        data = b"".join(map(bytes, encoder.encode(frame) + encoder.encode(None)))
+        if recipe.codec == "png" and clip.icc_profile and frame.format.is_rgb:
+            data = _with_profile(data, base64.b64decode(clip.icc_profile))
+        (path / f"{clip.stem}.{layers.number}.{output}" if in_folder else path).write_bytes(data)
+
+    yield write
+
+
+def _with_profile(png: bytes, deflated: bytes) -> bytes:
+    """Put an iCCP chunk after the 33 bytes of signature and header."""
+    chunk = b"iCCPICC\0\0" + deflated
+    return png[:33] + (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) + png[33:]

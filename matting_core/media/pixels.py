@@ -1,0 +1,137 @@
+"""Between FFmpeg's frames and RGB arrays.
+
+YUV is converted here, with OpenCV. swscale's quick path repeats chroma samples and darkens by a level or
+more, its accurate path takes three times as long as this, and its 16-bit white is not 65535.
+"""
+
+import re
+from functools import cache
+from typing import cast
+
+import cv2
+import numpy as np
+from av import VideoFrame
+from av.video.plane import VideoPlane
+
+from matting_core.media.color import Encoding, srgb_encode, to_depth, to_float
+
+# Luma weights of red and blue, and the ITU-T H.273 number.
+MATRICES = {"bt709": (0.2126, 0.0722, 1), "bt601": (0.299, 0.114, 6), "bt2020": (0.2627, 0.0593, 9)}
+
+_READ_DIRECTLY = re.compile(
+    r"yuv[aj]?4\d\dp.*|gbra?p.*|gray.*|ya(8|16.e|f\d\d.e)|rgb24|rgba|rgb48.e|rgba64.e"
+)
+
+
+def depth(frame: VideoFrame) -> int:
+    return max(component.bits for component in frame.format.components)
+
+
+def is_float(frame: VideoFrame) -> bool:
+    return bool(re.search("f(16|32)", frame.format.name))
+
+
+def unpack(frame: VideoFrame, encoding: Encoding, deep: bool) -> tuple[np.ndarray, np.ndarray | None]:
+    """Straight RGB, and alpha unless the frame is opaque: float32 if `deep`, else uint8."""
+    if not _READ_DIRECTLY.fullmatch(frame.format.name):
+        yuv = any(component.is_chroma for component in frame.format.components) and not frame.format.is_rgb
+        layouts = ("yuv444p", "yuv444p16le") if yuv else ("rgba", "rgba64le")
+        frame = frame.reformat(format=layouts[depth(frame) > 8])
+    channels, bits = _channels(frame), depth(frame)
+    top = 1 if is_float(frame) else 2**bits - 1
+    alpha = channels.pop() if len(channels) in (2, 4) else None
+    if alpha is not None:
+        alpha = None if alpha.min() >= top else np.clip(np.divide(alpha, top, dtype=np.float32), 0, 1)
+    if deep or bits > 8:
+        channels = [channel.astype(np.float32) for channel in channels]
+
+    if frame.format.name.startswith("yuv"):
+        size = frame.width, frame.height
+        yuv_pixels = cv2.merge([c if c.shape[::-1] == size else cv2.resize(c, size) for c in channels])
+        to_rgb = np.linalg.inv(_to_yuv(encoding.matrix, bits, encoding.full_range))[:3]
+        rgb = cv2.transform(yuv_pixels, to_rgb * (255 if yuv_pixels.dtype == np.uint8 else 1))
+    else:
+        rgb = cv2.merge(channels * (3 // len(channels)))
+        if len(channels) == 1 and not encoding.full_range:
+            rgb = (rgb.astype(np.float32) / 2 ** (bits - 8) - 16) / 219
+        elif rgb.dtype != np.uint8:
+            np.divide(rgb, top, out=rgb)
+
+    if is_float(frame):
+        np.nan_to_num(rgb, copy=False, posinf=65504, neginf=0)
+        if alpha is not None:  # floating-point files are premultiplied
+            np.divide(rgb, alpha[..., None], out=rgb, where=alpha[..., None] > 0)
+    elif rgb.dtype != np.uint8:
+        np.clip(rgb, 0, 1, out=rgb)
+    if encoding.transfer == "linear":
+        rgb = srgb_encode(rgb)
+    dtype = np.float32 if deep else np.uint8
+    return to_depth(rgb, dtype), None if alpha is None else to_depth(alpha, dtype)
+
+
+def pack_yuv(picture: np.ndarray, alpha: np.ndarray | None, layout: str, encoding: Encoding) -> VideoFrame:
+    """A tagged video-range frame of planar YUV from RGB, or from one grey channel."""
+    frame = VideoFrame(picture.shape[1], picture.shape[0], layout)
+    bits, planes = depth(frame), _channels(frame)
+    if bits > 8:
+        picture = to_float(picture)
+    if picture.dtype != np.uint8:
+        picture = np.clip(picture, 0, 1)
+    top = 255 if picture.dtype == np.uint8 else 1
+    if picture.ndim == 2:
+        black, span = 16 << (bits - 8), 219 << (bits - 8)
+        channels = [cv2.addWeighted(picture, span / top, picture, 0, black)]
+        planes[1][:] = planes[2][:] = 1 << (bits - 1)
+    else:
+        matrix = _to_yuv(encoding.matrix, bits, False)[:3] / (top, top, top, 1)
+        channels = list(cv2.split(cv2.transform(picture, matrix)))
+    for plane, channel in zip(planes, channels, strict=False):
+        if plane.shape != channel.shape:
+            channel = cv2.resize(channel, plane.shape[::-1], interpolation=cv2.INTER_AREA)
+        plane[:] = channel if channel.dtype == np.uint8 else np.rint(channel)
+    if alpha is not None:
+        planes[3][:] = to_depth(alpha, np.uint8) if bits == 8 else np.rint(to_float(alpha) * (2**bits - 1))
+    frame.colorspace, frame.color_range = MATRICES[encoding.matrix][2], 1
+    frame.color_primaries, frame.color_trc = encoding.primaries_tag, encoding.transfer_tag
+    return frame
+
+
+def pack_plain(channels: list[np.ndarray], layout: str) -> VideoFrame:
+    """A full-range grey, RGB or RGBA frame from its channels."""
+    frame = VideoFrame(channels[0].shape[1], channels[0].shape[0], layout)
+    for plane, channel in zip(_channels(frame), channels, strict=True):
+        plane[:] = to_depth(channel, plane.dtype.newbyteorder("="))
+    frame.color_range = 2
+    return frame
+
+
+def _channels(frame: VideoFrame) -> list[np.ndarray]:
+    """Views of the frame's channels, in the order RGBA or YUVA."""
+    order = ">" if frame.format.is_big_endian else "<"
+    dtype = np.dtype(f"{order}{'f' if is_float(frame) else 'u'}{-(-depth(frame) // 8)}")
+    components = frame.format.components
+    if len(frame.planes) > 1:
+        return [_samples(frame.planes[component.plane], dtype, 1) for component in components]
+    packed = _samples(frame.planes[0], dtype, len(components))
+    return [packed[:, index :: len(components)] for index in range(len(components))]
+
+
+def _samples(plane: VideoPlane, dtype: np.dtype, per_pixel: int) -> np.ndarray:
+    rows = np.frombuffer(cast(bytes, plane), dtype).reshape(plane.height, -1)[:, : plane.width * per_pixel]
+    return rows if plane.line_size > 0 else rows[::-1]
+
+
+@cache
+def _to_yuv(matrix: str, bits: int, full_range: bool) -> np.ndarray:
+    """The 4x4 affine map from RGB in 0..1 to YUV code values."""
+    red, blue, _ = MATRICES[matrix]
+    luma, step = np.array([red, 1 - red - blue, blue]), 2 ** (bits - 8)
+    luma_span, chroma_span = (2**bits - 1,) * 2 if full_range else (219 * step, 224 * step)
+    return np.array(
+        [
+            [*luma * luma_span, 0 if full_range else 16 * step],
+            [*((0, 0, 1) - luma) / (2 - 2 * blue) * chroma_span, 128 * step],
+            [*((1, 0, 0) - luma) / (2 - 2 * red) * chroma_span, 128 * step],
+            [0, 0, 0, 1],
+        ]
+    )

@@ -1,0 +1,82 @@
+"""Upright, progressive RGB frames from any source."""
+
+from collections.abc import Generator, Iterable, Iterator
+from fractions import Fraction
+from typing import NamedTuple, cast
+
+import av
+import av.filter
+import cv2
+import numpy as np
+
+from matting_core.errors import InputError
+from matting_core.media.clip import Clip
+from matting_core.media.decode import MovieDecoder, picture_frame
+from matting_core.media.pixels import unpack
+from matting_core.media.source import Source, open_container
+
+
+class Picture(NamedTuple):
+    rgb: np.ndarray
+    alpha: np.ndarray | None  # None if opaque
+
+
+def read(source: Source, clip: Clip, spans: Iterable[range]) -> Generator[Picture, None, None]:
+    """The frames of each span in turn. A frame is the same whichever span it is read in."""
+    if clip.kind != "movie":
+        for index in (index for span in spans for index in span):
+            file = source / clip.numbering.name(index) if clip.kind == "sequence" else source
+            with open_container(file) as container:
+                frame = picture_frame(file, container)
+            yield _upright(frame, clip, file.name)
+        return
+    with MovieDecoder(source, clip) as decoder:
+        for span in spans:
+            frames = _deinterlaced(decoder, clip, span) if clip.interlaced else decoder.frames(span)
+            for index, frame in zip(span, frames, strict=False):
+                yield _upright(frame, clip, f"frame {index} of {clip.name}")
+
+
+def read_first(source: Source, clip: Clip) -> Picture:
+    [picture] = read(source, clip, [range(1)])
+    return picture
+
+
+def widen(span: range, margin: int, clip: Clip) -> range:
+    return range(max(span.start - margin, 0), min(span.stop + margin, clip.frames))
+
+
+def _upright(frame: av.VideoFrame, clip: Clip, name: str) -> Picture:
+    transpose, left_right, up_down = clip.orientation
+    width, height = (frame.height, frame.width) if transpose else (frame.width, frame.height)
+    if (width, height) != (clip.width, clip.height):
+        raise InputError(f"{name} is {width}x{height}, but the first frame is {clip.width}x{clip.height}")
+
+    def turn(pixels: np.ndarray) -> np.ndarray:
+        pixels = cv2.transpose(pixels) if transpose else pixels
+        pixels = cv2.flip(pixels, 1) if left_right else pixels
+        return cv2.flip(pixels, 0) if up_down else pixels
+
+    rgb, alpha = unpack(frame, clip.encoding, clip.deep)
+    return Picture(turn(rgb), None if alpha is None else turn(alpha))
+
+
+def _deinterlaced(decoder: MovieDecoder, clip: Clip, span: range) -> Iterator[av.VideoFrame]:
+    """Each frame at the moment of its first field. The filter looks one frame either way."""
+    wider, graph = widen(span, 1, clip), av.filter.Graph()
+    for index, frame in zip(wider, decoder.frames(wider), strict=False):
+        frame.pts, frame.time_base = index, Fraction(1)
+        if index == wider.start:
+            entry = graph.add_buffer(
+                width=frame.width, height=frame.height, format=frame.format, time_base=frame.time_base
+            )
+            bwdif = graph.add("bwdif", "mode=send_frame:deint=interlaced")
+            graph.link_nodes(entry, bwdif, graph.add("buffersink")).configure()
+        graph.push(frame)
+        if index > wider.start:
+            done = cast(av.VideoFrame, graph.pull())
+            if index > span.start:
+                yield done
+    if wider.stop == span.stop:
+        graph.push(None)
+        yield cast(av.VideoFrame, graph.pull())

@@ -1,0 +1,69 @@
+"""review.mp4: source, matte and composite side by side, encoded by the system's ffmpeg."""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import cv2
+import ffmpeg
+import numpy as np
+
+from matting_core.errors import InputError
+from matting_core.media.clip import Clip
+from matting_core.media.color import DISPLAY, convert, to_depth
+from matting_core.media.layers import Layers, Write
+
+_PANEL = 640  # the longer side
+
+
+def require_ffmpeg() -> None:
+    if not shutil.which("ffmpeg"):
+        raise InputError(
+            "review.mp4 needs the ffmpeg program, which is not on PATH: install it or drop that output"
+        )
+
+
+@contextmanager
+def review_writer(clip: Clip, path: Path) -> Iterator[Write]:
+    scale = _PANEL / max(clip.displayed_width, clip.height)
+    width, height = (2 * max(round(side * scale / 2), 1) for side in (clip.displayed_width, clip.height))
+    tags = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "bt709", "color_range": "tv"}
+    x264 = {"vcodec": "libx264", "preset": "veryfast", "crf": 20, "x264-params": "stitchable=1"}
+    process = (
+        ffmpeg.input("pipe:", format="rawvideo", pix_fmt="rgb24", s=f"{3 * width}x{height}", r=str(clip.rate))
+        .filter("scale", out_color_matrix="bt709", out_range="tv")
+        .output(f"file:{path}", format="mp4", pix_fmt="yuv420p", **x264, **tags)
+        .global_args("-loglevel", "error")
+        .run_async(pipe_stdin=True, pipe_stderr=True, overwrite_output=True)
+    )
+
+    def write(layers: Layers) -> None:
+        source, alpha, composite = (
+            cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
+            for pixels in (layers.source, layers.alpha, layers.composite)
+        )
+        source, composite = (convert(rgb, clip.encoding, DISPLAY) for rgb in (source, composite))
+        sheet = np.hstack(
+            [to_depth(panel, np.uint8) for panel in (source, cv2.merge([alpha] * 3), composite)]
+        )
+        (wide, high), _ = cv2.getTextSize(layers.number, cv2.FONT_HERSHEY_SIMPLEX, 0.8, 2)
+        sheet[: high + 16, : wide + 16] = 0
+        cv2.putText(
+            sheet, layers.number, (8, high + 6), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255,) * 3, 2, cv2.LINE_AA
+        )
+        with suppress(BrokenPipeError):  # ffmpeg's own words are reported below
+            process.stdin.write(sheet.data)
+
+    try:
+        yield write
+    finally:
+        complaint = process.communicate()[1].decode(errors="replace").strip()
+    if os.strerror(errno.ENOSPC) in complaint:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
+    if process.returncode:
+        raise InputError(
+            f"ffmpeg could not make review.mp4: {complaint.splitlines()[:1] or process.returncode}"
+        )

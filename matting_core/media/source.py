@@ -1,0 +1,85 @@
+"""Open a file for FFmpeg, such that its bytes alone decide how it is read and nothing else is opened."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+from typing import IO, Any, Literal, Protocol
+
+import av
+from av.container import InputContainer, OutputContainer
+
+from matting_core.errors import InputError
+
+MAX_SIDE = 16384
+MAX_HOURS = 24
+THREADS = min((os.cpu_count() or 1) + 1, 8)  # of each codec; every thread holds frames of its own
+
+# Decoders round rows up before they compare with this.
+DECODER_LIMITS = {"max_pixels": str((MAX_SIDE + 128) ** 2)}
+
+# Playlists and concat scripts are formats too; they are left out because they open other files.
+_FORMATS = (
+    "mov,matroska,mxf,mpegts,avi,gif,apng,"
+    "png_pipe,jpeg_pipe,mjpeg,tiff_pipe,dpx_pipe,exr_pipe,webp_pipe,bmp_pipe"
+)
+
+
+class Source(Protocol):
+    """A file or folder, wherever it lies. `pathlib.Path` is one."""
+
+    @property
+    def name(self) -> str: ...
+    def open(self, mode: Literal["rb"], /) -> IO[bytes]: ...
+    def is_dir(self) -> bool: ...
+    def iterdir(self) -> Iterable["Source"]: ...
+    def __truediv__(self, name: str, /) -> "Source": ...
+
+
+@contextmanager
+def open_container(source: Source) -> Iterator[InputContainer]:
+    with open_file(source) as file:
+        head = file.read(12)
+        file.seek(0)
+        if head[4:] in (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypavif"):
+            raise InputError(f"{source.name} is a HEIF or AVIF picture: save it as JPEG, PNG or TIFF")
+        # FFmpeg is not told the name, in which it would find protocols, patterns and extensions.
+        nameless: Any = SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell)
+        try:
+            container = av.open(
+                nameless,
+                "r",
+                options=DECODER_LIMITS,
+                container_options={"format_whitelist": _FORMATS, "protocol_whitelist": "none"},
+                metadata_errors="replace",
+                buffer_size=1 << 18,
+            )
+        except av.FFmpegError as error:
+            raise InputError(f"{source.name} {_why_unreadable(head, file.seek(0, 2))}") from error
+        with container:
+            yield container
+
+
+def open_file(source: Source) -> IO[bytes]:
+    try:
+        return source.open("rb")
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise InputError(f"{source} does not exist") from error
+    except PermissionError as error:
+        raise InputError(f"{source} cannot be read: permission denied") from error
+
+
+def _why_unreadable(head: bytes, size: int) -> str:
+    if not size:
+        return "is empty"
+    if head[4:8] == b"ftyp" or head.startswith((b"\x1a\x45\xdf\xa3", b"\x06\x0e\x2b\x34")):
+        return f"is cut short or damaged: it ends at byte {size} with no readable index"
+    return "is not a video or picture that can be read (MP4, MOV, MKV, WebM, MXF, MTS, AVI, PNG, JPEG, ...)"
+
+
+def create_container(path: Path, output: str) -> OutputContainer:
+    """A new file of the kind that the output's name ends in, whatever `path` is called."""
+    kind = output.rpartition(".")[2]
+    options = {"movflags": "+faststart+write_colr"} if kind in ("mp4", "mov") else {}
+    return av.open(f"file:{path}", "w", "matroska" if kind == "mkv" else kind, container_options=options)

@@ -1,0 +1,158 @@
+"""Damaged, disguised and oversized files are refused, never rendered short."""
+
+import re
+import struct
+import zlib
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+
+from matting_core.errors import InputError
+from matting_core.media.probe import probe
+from matting_core.media.read import read
+from tests.footage import encode, save, screen_clip, screen_frame
+
+NOISY = [
+    screen_frame(i) + np.random.default_rng(i).integers(0, 24, (96, 160, 3), np.uint8) for i in range(40)
+]
+MOVIES = {
+    "a.mp4": {"sound": ["aac"]},
+    "hevc.mp4": {"codec": "libx265"},
+    "a.mov": {"codec": "prores_ks", "layout": "yuv422p10le"},
+    "a.mkv": {"sound": ["aac"]},
+    "a.webm": {"codec": "libvpx-vp9"},
+    "a.ts": {},
+    "a.avi": {"codec": "mpeg4"},
+    "a.mxf": {"codec": "mpeg2video"},
+}
+
+
+def movie(folder, name):
+    def index_first(file, _):
+        file.container_options.update({"movflags": "faststart"} if name.endswith(("mp4", "mov")) else {})
+
+    return encode(folder / name, NOISY, gop=10, prepare=index_first, **MOVIES[name])
+
+
+def packet_positions(path):
+    with av.open(path) as file:
+        return [packet.pos for packet in file.demux(video=0) if packet.size]
+
+
+def read_all(path):
+    clip = probe(path)
+    return list(read(path, clip, [range(clip.frames)]))
+
+
+def reported_frame(path):
+    with pytest.raises(InputError, match=f"{path.name} is (cut short|damaged)") as caught:
+        read_all(path)
+    return int(re.search(r"frame (\d+) \(\d+\.\d\d s\)", str(caught.value))[1])
+
+
+@pytest.mark.parametrize("name", MOVIES)
+@pytest.mark.parametrize("into_packet", [0, 100])
+def test_a_truncated_movie_fails_with_the_place(tmp_path, name, into_packet):
+    path = movie(tmp_path, name)
+    # MPEG-TS states no length, so a cut exactly between its frames leaves a valid shorter stream.
+    cut = packet_positions(path)[24] + (into_packet or 376 * (name == "a.ts"))
+    path.write_bytes(path.read_bytes()[:cut])
+    assert 19 <= reported_frame(path) <= 28
+
+
+@pytest.mark.parametrize("name", MOVIES)
+def test_a_hole_in_a_movie_fails_with_the_place(tmp_path, name):
+    path = movie(tmp_path, name)
+    positions, data = packet_positions(path), bytearray(path.read_bytes())
+    start, end = positions[22] + 200, positions[25] + 200
+    data[start:end] = bytes(end - start)
+    path.write_bytes(data)
+    assert 17 <= reported_frame(path) <= 28
+
+
+def test_an_mp4_without_its_index_fails(tmp_path):
+    path = encode(tmp_path / "a.mp4", NOISY)
+    path.write_bytes(path.read_bytes()[:9000])
+    with pytest.raises(InputError, match="cut short or damaged: it ends at byte 9000"):
+        probe(path)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.tif", "a.dpx", "a.exr"])
+def test_a_truncated_picture_fails(tmp_path, name):
+    path = save(tmp_path / name, NOISY[0], "gbrpf32le" if name == "a.exr" else None)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(InputError, match=f"{name} is .*damaged"):
+        read_all(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "is empty"),
+        (b"Dear editor,\n" * 50, "is not a video"),
+        (b"ffconcat version 1.0\nfile real.ts\n", "is not a video"),
+        (b"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nreal.ts\n#EXT-X-ENDLIST\n", "is not a video"),
+        (b"\0\0\0\x18ftypheic" + bytes(64), "HEIF"),
+    ],
+)
+def test_other_files_named_as_video_fail(tmp_path, monkeypatch, content, message):
+    monkeypatch.chdir(tmp_path)
+    screen_clip(tmp_path / "real.ts")
+    (tmp_path / "take.mp4").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        probe(tmp_path / "take.mp4")
+
+
+def test_a_missing_file_fails(tmp_path):
+    with pytest.raises(InputError, match=r"take\.mp4 does not exist"):
+        probe(tmp_path / "take.mp4")
+
+
+def test_a_file_of_only_sound_fails(tmp_path):
+    with av.open(screen_clip(tmp_path / "a.mp4")) as source, av.open(tmp_path / "b.mp4", "w") as target:
+        track = target.add_stream_from_template(source.streams.audio[0])
+        for packet in list(source.demux(audio=0))[:-1]:
+            packet.stream = track
+            target.mux(packet)
+    with pytest.raises(InputError, match="has no video track"):
+        probe(tmp_path / "b.mp4")
+
+
+@pytest.mark.parametrize("size", [(16386, 8), (60000, 60000)])
+def test_a_picture_past_the_limit_fails(tmp_path, size):
+    path = save(tmp_path / "a.png", np.zeros((8, 16386, 3), np.uint8))
+    data = path.read_bytes()
+    header = b"IHDR" + struct.pack(">II", *size) + data[24:29]
+    path.write_bytes(data[:12] + header + zlib.crc32(header).to_bytes(4) + data[33:])
+    with pytest.raises(InputError, match="16384 pixels a side"):
+        probe(path)
+
+
+def test_a_movie_past_the_limit_fails(tmp_path):
+    path = screen_clip(tmp_path / "a.mkv", 3, sound=False, tick=Fraction(1), stamps=[0, 1, 25 * 3600])
+    with pytest.raises(InputError, match=r"lasts 25\.0 hours; the limit is 24"):
+        probe(path)
+
+
+@pytest.mark.parametrize("after", [1, 3, 5])
+def test_a_sources_own_errors_pass_through(tmp_path, after):
+    """A dropped connection is for the caller to retry; it must not be mistaken for damage."""
+    path = movie(tmp_path, "a.mkv")
+    clip = probe(path)
+
+    class Flaky(type(path)):
+        def open(self, mode):
+            file, calls = super().open(mode), iter(range(after))
+
+            def read_some(size, read=file.read):
+                if next(calls, None) is None:
+                    raise ConnectionResetError
+                return read(min(size, 4096))
+
+            file.read = read_some
+            return file
+
+    with pytest.raises(ConnectionResetError):
+        list(read(Flaky(path), clip, [range(40)]))

@@ -1,0 +1,180 @@
+"""Every output, encoded in chunks from a known matte and joined."""
+
+import base64
+import errno
+import shutil
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+from matting_core.media.color import to_depth
+from matting_core.media.join import join
+from matting_core.media.layers import Layers
+from matting_core.media.outputs import open_writer
+from matting_core.media.probe import probe
+from matting_core.media.read import read
+from tests.footage import CLICK, SHIRT, click_time, decode, index_of, screen_clip, times, true_alpha
+
+needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
+REVIEW = pytest.param("review.mp4", marks=needs_ffmpeg)
+MOVIES = ["alpha.mp4", "composite.mp4", "foreground.mov", "foreground.webm", "alpha.mkv", "trimap.mkv"]
+TIMINGS = {
+    "ntsc.mkv": {"rate": Fraction(30000, 1001), "sound": ["flac"]},
+    "variable.mp4": {"tick": Fraction(1, 600), "stamps": [20 * i + i * i for i in range(14)]},
+    "late.ts": {"stamps": list(range(250, 264)), "sound": ["mp2"]},
+}
+
+
+def layers_of(index, rgb):
+    alpha = to_depth(true_alpha(index, rgb.shape[1::-1]), rgb.dtype)
+    trimap = np.where(to_depth(alpha, np.uint8) % 255, 128, to_depth(alpha, np.uint8)).astype(np.uint8)
+    return Layers(f"{index:04}", alpha, foreground=rgb, composite=rgb, source=rgb, trimap=trimap)
+
+
+def deliver(source, output, frames=None):
+    """Encode in three chunks, of which the first has a single frame."""
+    clip = probe(source)
+    frames = frames or range(clip.frames)
+    folders = []
+    for chunk in filter(None, (frames[:1], frames[1:8], frames[8:])):
+        folders.append(source.parent / f"chunk #{chunk.start}")
+        folders[-1].mkdir(exist_ok=True)
+        with open_writer(output, clip, folders[-1] / output) as write:
+            for index, picture in zip(chunk, read(source, clip, [chunk]), strict=True):
+                write(layers_of(index, picture.rgb))
+    target = source.parent / f"-50% [a]_{output}"
+    join(source, clip, frames, folders, output, target)
+    return target
+
+
+@pytest.mark.parametrize("name", TIMINGS)
+@pytest.mark.parametrize("output", [*MOVIES, REVIEW])
+def test_frames_times_and_sound_are_the_sources(tmp_path, output, name):
+    source = screen_clip(tmp_path / name, 14, **TIMINGS[name])
+    result = deliver(source, output)
+    assert times(result) == pytest.approx(np.array(times(source)) - times(source)[0], abs=0.0011)
+    assert click_time(result) == pytest.approx(click_time(source), abs=0.002)
+    if output.startswith(("composite", "foreground")):
+        assert [index_of(frame) for frame in decode(result)] == list(range(14))
+    if name == "ntsc.mkv":
+        assert probe(result).rate == Fraction(30000, 1001)
+
+
+@pytest.mark.parametrize("sound", ["aac", "pcm_s16le"])
+@pytest.mark.parametrize("output", ["composite.mp4", "foreground.mov", "foreground.webm", "alpha.mkv"])
+def test_a_range_keeps_every_track_in_step_and_advances_the_timecode(tmp_path, output, sound):
+    source = screen_clip(tmp_path / "a.mov", 30, sound=[sound] * 2, metadata={"timecode": "01:00:00:23"})
+    result = deliver(source, output, range(3, 12))
+    assert click_time(result, 1) == pytest.approx(CLICK - 3 / 25, abs=0.002)
+    assert (probe(result).timecode, probe(result).frames) == ("01:00:01:01", 9)
+    with av.open(result) as file:
+        assert file.duration / av.time_base == pytest.approx(9 / 25, abs=0.03)
+        changed = {"composite.mp4": "aac", "foreground.webm": "opus"}
+        assert [s.codec_context.name for s in file.streams.audio] == [changed.get(output, sound)] * 2
+
+
+@pytest.mark.parametrize("layout", ["yuv420p", "yuv422p10le"])
+@pytest.mark.parametrize("output", MOVIES)
+def test_solid_and_empty_survive_and_colour_matches(tmp_path, output, layout):
+    source = screen_clip(tmp_path / "a.mp4", 10, layout=layout, sound=False)
+    result = deliver(source, output)
+    if output != "composite.mp4":
+        alpha = decode(result, "rgba")[..., 3 if "foreground" in output else 0].astype(int)
+        allowed = 0 if output.endswith(("mov", "mkv")) else 2
+        assert 255 - alpha[:, 64:, 48:96].min() <= allowed and alpha[:, :, 128:].max() <= allowed
+    if output.startswith(("composite", "foreground")):
+        assert abs(decode(result).astype(int) - decode(source))[:, 52:78, 36:108].mean() < 2
+        assert abs(decode(result)[:, 64, 72].astype(int) - SHIRT).max() <= 3
+
+
+def test_lossless_and_prores_mattes_are_exact_at_full_depth(tmp_path):
+    source = screen_clip(tmp_path / "a.mp4", 10, sound=False)
+    truth = np.stack([true_alpha(index) for index in range(10)])
+    assert np.array_equal(decode(deliver(source, "alpha.mkv"), "gray16le"), truth.astype(np.uint16) * 257)
+    with av.open(deliver(source, "foreground.mov")) as file:
+        assert file.streams.video[0].codec_tag == "ap4h"
+        alpha = np.stack(
+            [np.frombuffer(f.planes[3], np.uint16).reshape(96, -1) for f in file.decode(video=0)]
+        )
+    assert np.array_equal(alpha[..., :160] == 4095, truth == 255)
+    assert np.array_equal(alpha[..., :160] == 0, truth == 0)
+
+
+@pytest.mark.parametrize("output", MOVIES)
+def test_shape_and_tags(tmp_path, output):
+    def turned(_, video):
+        video.codec_context.sample_aspect_ratio = Fraction(2)
+        video.set_display_rotation(90)
+
+    source = screen_clip(
+        tmp_path / "a.mov", 3, (161, 97), layout="yuv444p", tags=(2, 2, 2), matrix="ITU601", prepare=turned
+    )
+    with av.open(deliver(source, output)) as file:
+        frame, padding = next(file.decode(video=0)), output.endswith("mp4")
+        assert (frame.width, frame.height, frame.rotation) == (97 + padding, 161 + padding, 0)
+        assert file.streams.video[0].sample_aspect_ratio == pytest.approx(0.5, abs=0.006)
+        if output.startswith(("composite", "foreground")):
+            assert (frame.colorspace in (5, 6), frame.color_primaries, frame.color_trc) == (True, 1, 1)
+        assert frame.color_range == 1 + output.endswith("mkv")
+
+
+def test_a_wrong_set_of_chunks_is_not_joined(tmp_path):
+    source = screen_clip(tmp_path / "a.mp4")
+    deliver(source, "alpha.mp4")
+    with pytest.raises(RuntimeError, match="hold 7 frames, not 12"):
+        join(source, probe(source), range(12), [tmp_path / "chunk #1"], "alpha.mp4", tmp_path / "short.mp4")
+
+
+@needs_ffmpeg
+def test_the_review_has_three_panels_and_a_changing_number(tmp_path):
+    frames = decode(deliver(screen_clip(tmp_path / "a.mp4", 3), "review.mp4")).astype(int)
+    source, matte, composite = np.split(frames, 3, axis=2)
+    assert [index_of(frame.astype(np.uint8)) for frame in source] == [0, 1, 2]
+    assert abs(matte[1, ..., 0] - true_alpha(1, (640, 384))).mean() < 3
+    assert abs(composite[0, 260, 280] - SHIRT).max() <= 4
+    assert abs(source[1, :30, :80] - source[2, :30, :80]).max() > 150
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="no always-full device")
+@pytest.mark.parametrize("output", [*MOVIES, "alpha.png", REVIEW])
+def test_a_full_disk_raises(tmp_path, output):
+    source = screen_clip(tmp_path / "a.mp4", 2)
+    (tmp_path / "chunk #0").mkdir()
+    (tmp_path / "chunk #0" / output).symlink_to("/dev/full")
+    with pytest.raises(OSError) as caught:
+        deliver(source, output)
+    assert caught.value.errno == errno.ENOSPC
+
+
+PAGE = """<video muted></video><canvas width=160 height=96></canvas><script>
+const video = document.querySelector("video"), context = document.querySelector("canvas").getContext("2d");
+window.sample = async (source, time) => {
+  video.src = source;
+  await new Promise(done => video.onloadeddata = done);
+  video.currentTime = time;
+  await new Promise(done => video.onseeked = done);
+  context.drawImage(video, 0, 0);
+  return [[140, 20], [72, 64]].map(([x, y]) => [...context.getImageData(x, y, 1, 1).data]);
+};
+</script>"""
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+def test_joined_webm_is_transparent_in_chromium(tmp_path):
+    webm = base64.b64encode(deliver(screen_clip(tmp_path / "a.mp4"), "foreground.webm").read_bytes()).decode()
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"),
+            args=["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync",
+                  "--disable-component-update", "--no-first-run"],
+        )  # fmt: skip
+        page = browser.new_page()
+        page.set_content(PAGE)
+        screen, shirt = page.evaluate("source => sample(source, 0.41)", f"data:video/webm;base64,{webm}")
+        browser.close()
+    assert screen[3] <= 2
+    assert shirt == pytest.approx([*SHIRT, 255], abs=4)
