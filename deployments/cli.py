@@ -1,0 +1,238 @@
+"""The `matteflow` command. Whatever is slow to import is imported by the command that needs it."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from deployments.parameters import parse, render_options
+from matting_core.errors import InputError
+from matting_core.settings import Device
+from tasks.options import Machine, Options, map_files
+from tasks.outcome import SweepFailed, explain
+from tasks.storage import locate
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+COUNT = click.IntRange(min=1)
+
+watch_option = click.option(
+    "--watch", nargs=2, metavar="SOURCE OUT", help="Sweep SOURCE into OUT on a schedule."
+)
+cron_option = click.option(
+    "--cron", help="When to sweep, in this machine's time zone.  [default: */10 * * * *]"
+)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="matteflow")
+def cli() -> None:
+    """Alpha mattes, transparent clips and new backgrounds from screen footage."""
+
+
+@cli.command()
+@click.argument("source")
+@click.argument("out")
+@render_options
+@click.option("--overwrite", is_flag=True, help="Replace an earlier result that was made differently.")
+def run(source: str, out: str, overwrite: bool, **values: Any) -> None:
+    """Matte one clip, folder of frames or still.
+
+    SOURCE and OUT are local paths or s3:// URLs.
+    """
+    _run_clip(source, out, overwrite=overwrite, **parse(values))
+
+
+@cli.command()
+@click.argument("source")
+@click.argument("out")
+@render_options
+@click.option(
+    "--overwrite",
+    is_flag=True,
+    help="Also render what was redone by hand, failed, or is from an older release.",
+)
+@click.option("--dry-run", is_flag=True, help="Only list what would be done.")
+def sweep(source: str, out: str, overwrite: bool, dry_run: bool, **values: Any) -> None:
+    """Render every new or changed clip under a prefix or folder.
+
+    The results for SOURCE/day1/take1.mov go into OUT/day1/take1.mov/.
+    """
+    from deployments.session import prefect_session
+
+    parameters = parse(values)
+    for location in (source, out):
+        locate(location)  # a URL with a secret in it must not become a run's parameter
+    with prefect_session(lambda: import_module("flows.bucket")):
+        from deployments.terminal import progress_bar, show_summary
+        from flows.bucket import bucket
+
+        try:
+            with progress_bar():
+                summary = bucket(source, out, overwrite=overwrite, dry_run=dry_run, **parameters)
+        except SweepFailed as failure:
+            show_summary(failure.summary)
+            sys.exit(1)
+        show_summary(summary)
+
+
+@cli.command()
+@click.argument("out", type=FOLDER, default="matteflow-demo")
+def demo(out: Path) -> None:
+    """Draw a short green-screen clip in OUT and replace its background."""
+    from matting_core.demo import draw_demo
+
+    with tempfile.TemporaryDirectory() as folder:
+        clip, background = (_place_drawing(path, out) for path in draw_demo(Path(folder)))
+    _run_clip(str(clip), str(out), Options(background=str(background)), Machine(), overwrite=False)
+
+
+@cli.command()
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="Beyond loopback, set MATTEFLOW_PASSWORD."
+)
+@click.option("--port", type=click.IntRange(0, 65535), default=4200, show_default=True)
+@watch_option
+@cron_option
+@render_options
+def serve(host: str, port: int, watch: tuple[str, str] | None, cron: str | None, **values: Any) -> None:
+    """Start the Prefect UI and the deployments on this machine.
+
+    The options of a render apply to the sweep that --watch schedules.
+    """
+    from deployments.serve import serve
+
+    schedule = _schedule(watch, cron, values, lambda path: str(locate(path)))
+    password = os.environ.get("MATTEFLOW_PASSWORD", "")
+    serve(host, port, password, *schedule, announce=lambda address: click.echo(f"Matteflow is at {address}"))
+
+
+@cli.command()
+@click.option("--pool", required=True, help="A work pool on the server at PREFECT_API_URL.")
+@click.option("--image", default="", help="For Docker and Kubernetes pools: an image with Matteflow in it.")
+@watch_option
+@cron_option
+@render_options
+def deploy(pool: str, image: str, watch: tuple[str, str] | None, cron: str | None, **values: Any) -> None:
+    """Put the deployments on a Prefect work pool.
+
+    The options of a render apply to the sweep that --watch schedules. Paths are those of the workers.
+    """
+    schedule = _schedule(watch, cron, values, _for_workers)
+    from deployments.catalog import deploy
+    from deployments.session import check_server
+
+    check_server()
+    for name in deploy(pool, image, *schedule):
+        click.echo(f"Deployed {name} on {pool}")
+
+
+@cli.group()
+def train() -> None:
+    """Retrain or fine-tune a shipped network."""
+
+
+@train.command()
+@click.argument("out", type=FOLDER)
+@click.option(
+    "--photos", type=EXISTING_FOLDER, required=True, help="Photographs, for textures and backgrounds."
+)
+@click.option("--data", type=EXISTING_FOLDER, help="Your own foregrounds and alphas, to fine-tune on.")
+@click.option(
+    "--layout",
+    "layouts",
+    type=click.Choice(["fast", "best", "paper"]),
+    multiple=True,
+    default=["fast"],
+    show_default=True,
+    help="The network to train. Repeat it to train several on the same composites.",
+)
+@click.option("--start", type=click.Path(exists=True, path_type=Path), help="A checkpoint to fine-tune.")
+@click.option("--steps", type=COUNT, default=10_000, show_default=True)
+@click.option("--minutes", type=click.FloatRange(min=0, min_open=True), help="End the schedule by then.")
+@click.option("--batch", type=COUNT, help="Crops in a step.  [default: by device]")
+@click.option("--crop", type=COUNT, help="A crop's side in pixels.  [default: by device]")
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
+@click.option("--device", type=click.Choice(get_args(Device)), default="auto", show_default=True)
+def matte(out: Path, **values: Any) -> None:
+    """Train the matting network into OUT. The same command resumes a run that was cut off."""
+    from matting_core.training.train import train_matte
+
+    train_matte(out, **values)
+
+
+def _run_clip(source: str, out: str, options: Options, machine: Machine, overwrite: bool) -> None:
+    from deployments.session import prefect_session
+    from tasks.job import Job
+
+    def warm_up() -> None:
+        if not machine.credentials:  # a block can only be read once the server is up
+            Job.for_run(source, out, options, machine, overwrite).destination.files(deep=False)
+        import_module("flows.clip")
+        if not machine.dask and not options.weights:
+            import_module("matting_core.render")
+            import_module("matting_core.keying").make_matter(options.settings(Path, machine.device))
+
+    _, destination = locate(source), locate(out)  # a URL with a secret in it must not become a parameter
+    with prefect_session(warm_up):
+        from deployments.terminal import progress_bar, show_outcome
+        from flows.clip import clip
+
+        with progress_bar():
+            outcome = clip(source, out, options, machine, overwrite)
+        show_outcome(outcome, destination)
+
+
+def _place_drawing(drawing: Path, out: Path) -> Path:
+    """Put a drawn file in `out`, but never over a file of the user's."""
+    target = out / drawing.name
+    if not target.exists():
+        out.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(drawing, target)
+    return target
+
+
+def _for_workers(location: str) -> str:
+    """A checked location, left as it was typed: this machine's folders mean nothing to a worker."""
+    locate(location)
+    return location
+
+
+def _schedule(
+    watch: tuple[str, str] | None, cron: str | None, values: dict[str, Any], resolve: Callable[[str], str]
+) -> tuple[str, dict[str, Any] | None]:
+    """The cron expression and parameters of a scheduled sweep."""
+    parameters = parse(values)
+    options, machine = parameters["options"].given(), parameters["machine"].model_dump(exclude_defaults=True)
+    if not watch:
+        if cron or options or machine:
+            raise InputError("--cron and the options of a render need --watch SOURCE OUT")
+        return "", None
+    places = {"source": resolve(watch[0]), "destination": resolve(watch[1])}
+    return cron or "*/10 * * * *", places | {"options": map_files(options, resolve), "machine": machine}
+
+
+def main() -> None:
+    os.environ.setdefault("DO_NOT_TRACK", "1")  # Prefect reports usage unless told not to
+    os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
+    try:
+        sys.exit(cli(prog_name="matteflow", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        _fail(error.format_message(), 2)
+    except click.ClickException as error:
+        _fail(f"matteflow: {' '.join(error.format_message().split())}", 2)
+    except click.Abort:
+        _fail("matteflow: stopped; the same command goes on from here", 130)
+    except (InputError, OSError) as error:
+        _fail(f"matteflow: {explain(error)}", 1)
+
+
+def _fail(message: str, status: int) -> None:
+    click.echo(message, err=True)
+    sys.exit(status)

@@ -1,0 +1,50 @@
+"""Run a flow in this process: on PREFECT_API_URL if that is set, and on an embedded server if not."""
+
+import gc
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from deployments.server import Server
+from matting_core.errors import InputError
+
+
+@contextmanager
+def prefect_session(meanwhile: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """`meanwhile` is called while an embedded server starts."""
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    with ExitStack() as stack:
+        server = None if os.environ.get("PREFECT_API_URL") else stack.enter_context(Server())
+        gc.disable()  # the imports make millions of objects and free few
+        meanwhile()
+        from prefect.events.worker import EventsWorker
+        from prefect.logging.handlers import APILogWorker
+        from prefect.settings import PREFECT_API_URL, temporary_settings
+
+        gc.freeze()
+        gc.enable()
+        if server and not PREFECT_API_URL.value():
+            stack.enter_context(temporary_settings({PREFECT_API_URL: f"{server.wait_until_ready()}/api"}))
+        else:
+            check_server()
+        stack.callback(EventsWorker.drain_all, timeout=10)
+        stack.callback(APILogWorker.drain_all, timeout=10)
+        yield
+
+
+def check_server() -> None:
+    """Fail with one line unless Prefect is set to use a server that lets us in."""
+    import httpx
+    from prefect import get_client
+    from prefect.settings import PREFECT_API_URL
+
+    if not PREFECT_API_URL.value():
+        raise InputError("set PREFECT_API_URL to your Prefect server, such as http://127.0.0.1:4200/api")
+    try:
+        with get_client(sync_client=True) as client:
+            client.hello()
+    except httpx.HTTPStatusError as error:
+        cause = f"answers {error.response.status_code}; check it and PREFECT_API_AUTH_STRING"
+        raise InputError(f"the server at PREFECT_API_URL {cause}") from None
+    except httpx.HTTPError as error:
+        raise InputError(f"no Prefect server answers at PREFECT_API_URL ({error})") from None

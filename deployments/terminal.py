@@ -1,0 +1,78 @@
+"""What a run shows in a terminal."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from tasks.outcome import Outcome, Summary, describe_flags, printable
+from tasks.progress import Progress, listener
+from tasks.storage.place import Place
+
+
+@contextmanager
+def progress_bar() -> Iterator[None]:
+    """A bar for the clip in hand, with its device, speed and time left. A log gets one line a clip."""
+    console = Console(stderr=True)
+    text = bars.TextColumn("{task.description}", markup=False)
+    pace = bars.TextColumn("{task.fields[pace]}", markup=False)
+    display = bars.Progress(
+        text, bars.BarColumn(), pace, console=console, refresh_per_second=2, transient=True
+    )
+    row = display.add_task("starting", total=None, pace="")
+    began = 0.0
+
+    def show(progress: Progress) -> None:
+        nonlocal began
+        if not progress.done:
+            began = time.monotonic()
+        name, pace = printable(progress.name), progress.stage
+        if progress.stage == "matte" and progress.done > progress.restored:
+            rate = (progress.done - progress.restored) / max(time.monotonic() - began, 1e-3)
+            minutes, seconds = divmod(round((progress.total - progress.done) / rate), 60)
+            pace = f"{progress.done}/{progress.total} frames on {progress.device}, {rate:.1f} frames/s"
+            if progress.done == progress.total:
+                console.print(Text(f"{name}: {pace}"), soft_wrap=True)
+            pace += f", {minutes}:{seconds:02} left"
+        display.update(
+            row, description=name, completed=progress.done, total=progress.total or None, pace=pace
+        )
+
+    token = listener.set(show)
+    display.disable = not console.is_terminal
+    with display:
+        try:
+            yield
+        finally:
+            listener.reset(token)
+
+
+def show_outcome(outcome: Outcome, destination: Place) -> None:
+    assert outcome.manifest
+    if outcome.status == "skipped":
+        click.echo(f"{printable(outcome.clip)}: {outcome.reason}", err=True)
+    for name in outcome.manifest.outputs.values():
+        click.echo(printable(str(destination / name)))
+    if flags := describe_flags(outcome.manifest):
+        click.echo(f"Worth a look: {flags}", err=True)
+
+
+def show_summary(summary: Summary) -> None:
+    table = Table("Clip", "Result", "Reason", box=None)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in summary.rows():
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 1000  # in a log, one line a clip
+    if summary.outcomes:
+        console.print(table)
+    click.echo(summary)
+    if summary.page:
+        click.echo(f"Thumbnails: {printable(summary.page)}")

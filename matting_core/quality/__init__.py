@@ -1,0 +1,1 @@
+"""Judging a matte without the truth, and pictures that let a person judge it."""

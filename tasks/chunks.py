@@ -1,0 +1,112 @@
+"""A finished chunk is kept as one archive in the destination, so it is there whole or not at all."""
+
+import shutil
+import tarfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import ConfigDict
+
+from matting_core.media.clip import Clip
+from matting_core.media.source import Source
+from matting_core.plan import Plan
+from matting_core.settings import Settings
+from matting_core.subject.shots import Shot
+from tasks.job import Job
+from tasks.manifest import Record
+from tasks.outcome import reading_footage
+from tasks.storage.local import LocalPlace
+from tasks.storage.pinned import digest
+from tasks.storage.place import Place, Replaced
+
+if TYPE_CHECKING:
+    from matting_core.matte.matter import Matte
+
+RECORD = "chunk.json"
+
+
+class ChunkRecord(Record):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    device: str
+    scores: list[list[float]]  # for each frame, one for each kind of fault
+    worst: int
+    row: bytes  # the worst frame, for the contact sheet
+
+
+class Work:
+    """All that a chunk depends on. A plain class, so that Prefect does not walk through it at every call."""
+
+    def __init__(self, job: Job, clip: Clip, plan: Plan, shots: list[Shot]) -> None:
+        self.job, self.clip, self.plan, self.shots = job, clip, plan, shots
+        self.store = job.chunks / digest(plan.outputs)
+
+    def archive(self, chunk: range) -> Place:
+        return self.store / f"{chunk.start}-{chunk.stop}.tar"
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Where one process reads the source and the options' files, and may write."""
+
+    source: Source
+    settings: Settings
+    folder: Path
+
+    def folder_for(self, chunk: range) -> Path:
+        return self.folder / "chunks" / str(chunk.start)
+
+
+def render(work: Work, chunk: range, bench: Bench, on_frame: Callable[[str], None]) -> ChunkRecord:
+    """Render a chunk into its folder on the bench, and keep it in the destination.
+
+    `on_frame` is given the device's name, and may raise to stop the work.
+    """
+    from matting_core.keying import make_matter
+    from matting_core.quality.inspector import Inspector
+    from matting_core.render import preview_composite, render_chunk
+
+    device = make_matter(bench.settings).device.type  # a missing GPU is not the footage's fault
+    inspector, folder, clip = Inspector(), bench.folder_for(chunk), work.clip
+
+    def see(index: int, matte: "Matte") -> None:
+        inspector.see(index, matte)
+        on_frame(device)
+
+    with reading_footage():
+        render_chunk(bench.source, clip, work.plan, work.shots, chunk, bench.settings, folder, see)
+    worst, row = inspector.worst(
+        lambda index, matte: preview_composite(clip, work.plan, bench.settings, index, matte),
+        clip.displayed_width / clip.height,
+    )
+    record = ChunkRecord(device=device, scores=inspector.scores, worst=worst, row=row)
+    (folder / RECORD).write_text(record.model_dump_json())
+    work.job.verify()
+    with tarfile.open(folder.with_suffix(".tar"), "w", copybufsize=2**20) as archive:  # type: ignore[call-overload]
+        for path in sorted(folder.rglob("*")):
+            if path.is_file():
+                archive.add(path, path.relative_to(folder).as_posix())
+    try:
+        work.archive(chunk).take(folder.with_suffix(".tar"))
+    except FileNotFoundError:  # a run that has just finished is clearing the scratch folder
+        folder.with_suffix(".tar").unlink()
+    return record
+
+
+def restore(work: Work, chunk: range, bench: Bench) -> ChunkRecord | None:
+    """Unpack a kept chunk into its folder on the bench, if there is one."""
+    place, folder = work.archive(chunk), bench.folder_for(chunk)
+    if (entry := place.stat()) is None:
+        return None
+    try:
+        with place.open(entry) as file, tarfile.open(fileobj=file, mode="r|", bufsize=2**21) as archive:
+            for member in archive:
+                path = (LocalPlace(folder) / member.name).path
+                path.parent.mkdir(parents=True, exist_ok=True)
+                archive.makefile(member, str(path))
+        return ChunkRecord.model_validate_json((folder / RECORD).read_bytes())
+    except (FileNotFoundError, Replaced, tarfile.TarError):  # another run has cleared or rewritten it
+        shutil.rmtree(folder, ignore_errors=True)
+        return None

@@ -1,0 +1,102 @@
+"""The steps of rendering one clip, as Prefect tasks."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from matting_core import plan as planning
+from matting_core.media.clip import Clip
+from matting_core.media.join import join
+from matting_core.media.probe import probe
+from matting_core.naming import output_name
+from matting_core.plan import Plan
+from matting_core.subject.shots import Shot
+from tasks import chunks
+from tasks.chunks import Bench, ChunkRecord, Work
+from tasks.job import Job
+from tasks.manifest import Manifest
+from tasks.outcome import reading_footage
+from tasks.progress import Progress
+from tasks.publish import check_names_are_free, discard_chunks, files_of, replace_result, settle
+from tasks.verdict import write_manifest
+
+step = task(cache_policy=NO_CACHE, persist_result=False)
+
+
+@step
+def check_result(job: Job) -> tuple[Manifest | None, str | None]:
+    """The earlier result, and the reason if it leaves nothing to do. Fails if it is in the way."""
+    earlier = settle(job)
+    if reason := job.reason_to_skip(earlier, lambda output: bool(files_of(job, output))):
+        discard_chunks(job)
+    else:
+        job.check_may_replace(earlier)
+    return earlier, reason
+
+
+@step
+def fetch(job: Job, folder: Path) -> Bench:
+    """Bring the source and the options' files onto this machine."""
+    return Bench(job.source.fetch(folder / "source"), job.settings(folder / "inputs"), folder)
+
+
+@step
+def probe_clip(job: Job, bench: Bench, earlier: Manifest | None) -> tuple[Clip, Plan]:
+    """Read the clip's shape, check the options against it, and plan the outputs that are still missing."""
+    with reading_footage():
+        clip = probe(bench.source, bench.settings)
+    plan = planning.plan(clip, bench.settings)
+    present = {kind for kind, name in job.reusable(earlier).items() if files_of(job, name)}
+    plan = replace(plan, outputs=tuple(kind for kind in plan.outputs if kind not in present))
+    check_names_are_free(job, [output_name(job.stem, kind) for kind in plan.outputs])
+    return clip, plan
+
+
+@step
+def find_screens(bench: Bench, clip: Clip) -> list[Shot]:
+    """Each shot's model of the screen, from which every chunk propagates its trimaps."""
+    with reading_footage():
+        return planning.survey(bench.source, clip, bench.settings)
+
+
+@step
+def matte_chunk(work: Work, chunk: range, bench: Bench, progress: Progress) -> ChunkRecord:
+    """Take the chunk as an earlier run or a worker left it, or else render it."""
+    if record := chunks.restore(work, chunk, bench):
+        progress.advance(len(chunk), restored=True)
+        return record
+    return chunks.render(work, chunk, bench, progress.count_frame)
+
+
+@step
+def join_chunks(work: Work, ranges: list[range], bench: Bench) -> Path:
+    """A folder with every output under its final name."""
+    joined = bench.folder / "joined"
+    joined.mkdir()
+    folders = [bench.folder_for(chunk) for chunk in ranges]
+    for kind in work.plan.outputs:
+        join(
+            bench.source,
+            work.clip,
+            work.plan.frames,
+            folders,
+            kind,
+            joined / output_name(work.job.stem, kind),
+        )
+    for folder in folders:
+        shutil.rmtree(folder)
+    return joined
+
+
+@step
+def publish(
+    work: Work, records: list[ChunkRecord], joined: Path, earlier: Manifest | None, progress: Progress
+) -> Manifest:
+    """Put the outputs in place, the manifest last."""
+    manifest = write_manifest(work, records, earlier, progress.seconds)
+    standing = replace_result(work.job, manifest, joined, earlier)
+    discard_chunks(work.job)
+    return standing

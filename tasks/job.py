@@ -1,0 +1,136 @@
+"""One source with its options and destination, and what an earlier result leaves of it to do."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path, PurePath
+from typing import Literal, Self
+
+import matting_core
+from matting_core.errors import InputError
+from matting_core.naming import choose_outputs
+from matting_core.settings import Output, Settings
+from tasks.manifest import MANIFEST_SUFFIX, Recipe, Result
+from tasks.options import Machine, Options, map_files, named_files
+from tasks.storage import locate
+from tasks.storage.pinned import Pinned, digest
+from tasks.storage.place import Place
+
+SCRATCH_PREFIX = ".matteflow-"
+COMPOSITES = {"composite.mp4", "composite.png", "review.mp4"}  # the outputs that show the background
+
+
+@cache
+def engine() -> str:
+    """Names the code and networks that make pixels, so that chunks from two releases are never joined."""
+    weights = sorted(Path(matting_core.__file__).with_name("weights").glob("*.safetensors"))
+    return f"{version('matteflow')}+{digest([sha256(w.read_bytes()).hexdigest() for w in weights])[:8]}"
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Pinned
+    destination: Place
+    options: Options
+    inputs: dict[str, Pinned]  # the files that the options name
+    machine: Machine
+    made_by: Literal["run", "sweep"]
+    overwrite: bool
+
+    @classmethod
+    def for_run(
+        cls, source: str, destination: str, options: Options, machine: Machine, overwrite: bool
+    ) -> Self:
+        """Check the options, and pin the present version of every file that the run will read."""
+        options.settings(Path)
+        footage = Pinned.now(locate(source, machine.credentials))
+        inputs = pin_inputs(options, machine)
+        return cls(footage, locate_folder(destination, machine), options, inputs, machine, "run", overwrite)
+
+    @property
+    def stem(self) -> str:
+        return self.source.name if self.source.is_dir() else PurePath(self.source.name).stem
+
+    @property
+    def manifest(self) -> Place:
+        return self.destination / f"{self.stem}{MANIFEST_SUFFIX}"
+
+    @property
+    def failure(self) -> Place:
+        return self.destination / f"{self.stem}_failed.json"
+
+    @property
+    def scratch(self) -> Place:
+        return self.destination / f"{SCRATCH_PREFIX}{self.stem}"
+
+    @property
+    def chunks(self) -> Place:
+        """Where finished chunks are kept. Whatever could change a pixel changes this place."""
+        return self.scratch / "chunks" / digest(self.recipe.model_dump(), self.options.outputs, engine())
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        def identify(file: Pinned) -> str:
+            return digest(file.name, file.version)
+
+        values = map_files(self.options.given(), lambda name: identify(self.inputs[name]))
+        values.pop("outputs", None)
+        background = digest(values.pop("background", ""))
+        return Recipe(source=identify(self.source), matte=digest(values), background=background)
+
+    def settings(self, folder: Path) -> Settings:
+        """The core's settings, with any remote files that they name fetched into `folder`."""
+        paths = {name: file.fetch(folder / digest(name)) for name, file in self.inputs.items()}
+        return self.options.settings(paths.__getitem__, self.machine.device)
+
+    def verify(self) -> None:
+        """Fail if anything that the render reads is no longer the version it began with."""
+        for file in (self.source, *self.inputs.values()):
+            file.verify()
+
+    def wanted(self, still: bool) -> tuple[Output, ...]:
+        return choose_outputs(self.options.settings(Path), still)
+
+    def reusable(self, earlier: Result | None) -> dict[str, str]:
+        """The outputs of an earlier result that can stand beside this job's."""
+        if earlier is None or (self.overwrite and earlier.engine != engine()):
+            return {}
+        if (earlier.recipe.source, earlier.recipe.matte) != (self.recipe.source, self.recipe.matte):
+            return {}
+        composites = set(self.wanted(earlier.still)) & COMPOSITES
+        if composites and earlier.recipe.background != self.recipe.background:
+            return {kind: name for kind, name in earlier.outputs.items() if kind not in COMPOSITES}
+        return earlier.outputs
+
+    def reason_to_skip(self, earlier: Result | None, exists: Callable[[str], bool] = bool) -> str | None:
+        """Why there is nothing to render, if so. `exists` tells whether an output is still there."""
+        if earlier is None:
+            return None
+        reusable = self.reusable(earlier)
+        if all(kind in reusable and exists(reusable[kind]) for kind in self.wanted(earlier.still)):
+            return "up to date"
+        by_hand = earlier.made_by == "run" and earlier.recipe.source == self.recipe.source
+        return "redone by hand" if self.made_by == "sweep" and by_hand and not self.overwrite else None
+
+    def check_may_replace(self, earlier: Result | None) -> None:
+        if (
+            earlier
+            and self.made_by == "run"
+            and not self.overwrite
+            and self.reusable(earlier) != earlier.outputs
+        ):
+            cause = "other options" if earlier.recipe.source == self.recipe.source else "another source"
+            raise InputError(f"{self.manifest} holds a result made from {cause}; --overwrite replaces it")
+
+
+def pin_inputs(options: Options, machine: Machine) -> dict[str, Pinned]:
+    return {name: Pinned.now(locate(name, machine.credentials)) for name in named_files(options.given())}
+
+
+def locate_folder(destination: str, machine: Machine) -> Place:
+    place = locate(destination, machine.credentials)
+    if (path := place.local()) and path.is_file():
+        raise InputError(f"{place} is a file; the destination must be a folder")
+    return place

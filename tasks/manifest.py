@@ -1,0 +1,96 @@
+"""The records kept beside the outputs. Later releases must go on reading them, so fields are only added."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ValidationError
+
+from matting_core.errors import InputError
+from tasks.storage.place import Place
+
+FORMAT = 1
+MANIFEST_SUFFIX = "_manifest.json"
+
+
+class Record(BaseModel):
+    format: int = FORMAT
+
+    @classmethod
+    def load(cls, place: Place) -> Self | None:
+        """The record stored at `place`, if there is one."""
+        if (data := place.read()) is None:
+            return None
+        try:
+            if Record.model_validate_json(data).format > FORMAT:
+                raise InputError(f"{place} was written by a newer Matteflow; upgrade to use it")
+            return cls.model_validate_json(data)
+        except ValidationError:
+            raise InputError(f"{place} is damaged or is not Matteflow's; move it away") from None
+
+    def encode(self) -> bytes:
+        return self.model_dump_json(indent=1).encode()
+
+
+class Recipe(BaseModel):
+    """Digests of all that decides a result. The release is not among them: an upgrade renders nothing."""
+
+    source: str
+    matte: str  # the options and the files they name, but for the background
+    background: str
+
+
+class Result(Record):
+    """What a sweep must know of a manifest to skip its clip."""
+
+    recipe: Recipe
+    made_by: Literal["run", "sweep"]
+    engine: str  # the release and its shipped weights
+    still: bool
+    outputs: dict[str, str]  # from an output's kind to its file or folder
+
+
+class Flag(BaseModel):
+    """A stretch of frames with one kind of fault."""
+
+    kind: str
+    first: int
+    last: int
+    worst: int
+    start: str
+    end: str
+    score: float  # 1 is where flagging begins
+
+
+class Moment(BaseModel):
+    frame: int
+    timecode: str
+    kind: str
+    score: float
+
+
+class Manifest(Result):
+    """Written last: a result is finished exactly when this exists."""
+
+    source: str
+    source_version: str
+    clip: dict[str, Any]
+    options: dict[str, Any]
+    frames: tuple[int, int]
+    screens: list[str]
+    finished: str
+    devices: list[str]
+    seconds: dict[str, float]
+    flags: list[Flag]
+    worth_checking: list[Moment]
+    thumbnail: str  # a data: URL
+
+    @property
+    def score(self) -> float:
+        return max((moment.score for moment in self.worth_checking), default=0.0)
+
+
+class Failure(Record):
+    """A sweep's note that a clip could not be rendered, so that it is not tried again until it changes."""
+
+    recipe: Recipe
+    outputs: list[str]
+    reason: str

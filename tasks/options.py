@@ -1,0 +1,201 @@
+"""The options of a render: one model behind the command line, the run form and sidecar files.
+
+The form shows unions badly, so no field is optional: an empty text or list means "not given".
+"""
+
+import difflib
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from matting_core.errors import InputError
+from matting_core.settings import Device, Output, Quality, Settings, Transfer, parse_box
+
+FILE_OPTIONS = ("background", "weights", "trimap", "mask", "keep", "garbage")
+_HINT = re.compile(r"(\d{1,9}:)?(.*)", re.DOTALL)
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _split_commas(value: Any) -> Any:
+    items = _as_list(value)
+    if not isinstance(items, list):
+        return value
+    return [name.strip().lower() for item in items for name in str(item).split(",") if name.strip()]
+
+
+Texts = Annotated[list[str], BeforeValidator(_as_list)]
+
+
+class Options(BaseModel):
+    """What to render. Everything has a default."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    background: str = Field(
+        default="", description="The new background: '#rrggbb', a picture, a clip, or 'blur'."
+    )
+    outputs: Annotated[list[Output], BeforeValidator(_split_commas)] = Field(
+        default=[],
+        description="Files to write. By default alpha.mp4, with composite.mp4 if there is a background "
+        "and foreground.mov if not.",
+    )
+    quality: Quality = Field(default="fast", description="'best' is slower, with finer edges.")
+    frames: str = Field(
+        default="", description="Only these frames, counted from 0: 100-199, or 100-100 to preview."
+    )
+    screen_color: str = Field(
+        default="", description="The screen's colour as '#rrggbb', if it is not found unaided."
+    )
+    clip_black: float = Field(
+        default=0.0, description="Alpha below this (0 to 1) becomes empty. Raise against haze."
+    )
+    clip_white: float = Field(
+        default=1.0, description="Alpha above this (0 to 1) becomes solid. Lower against holes."
+    )
+    despill: float = Field(
+        default=1.0, description="How much of the screen's colour to take off the subject, 0 to 1."
+    )
+    choke: float = Field(
+        default=0.0, description="Shrink the matte by this many pixels; a negative number grows it."
+    )
+    feather: float = Field(default=0.0, description="Soften the matte's edge by this many pixels.")
+    shadows: float = Field(
+        default=0.0, description="How much of the shadows to carry to the new background, 0 to 1."
+    )
+    keep: Texts = Field(
+        default=[], description="Always keep this: a box X0,Y0,X1,Y1, or the white of a picture or clip."
+    )
+    garbage: Texts = Field(
+        default=[], description="Always remove this: a box, or the white of a picture or clip."
+    )
+    mask: Texts = Field(default=[], description="For a still: a rough mask, white on the subject.")
+    trimap: Texts = Field(
+        default=[], description="For a still: white on the subject, black off it, grey where unsure."
+    )
+    input_transfer: Transfer = Field(
+        default="auto", description="The footage's curve, where the file does not name it."
+    )
+    fps: str = Field(default="", description="The rate of a folder of frames: 25, 29.97 or 30000/1001.")
+    start_frame: str = Field(
+        default="", description="The number of the first frame in file names and in the review."
+    )
+    weights: str = Field(
+        default="", description="A checkpoint from 'matteflow train', in place of the shipped one."
+    )
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """Checked options, or an InputError that names the first wrong one."""
+        options = cls.validate_fields(values)
+        options.settings(Path)
+        return options
+
+    @classmethod
+    def validate_fields(cls, values: Mapping[str, Any]) -> Self:
+        """Check names and types only, for options that others will be laid over."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = str(fault["loc"][0])
+            if fault["type"] != "extra_forbidden":
+                raise InputError(f"{name} cannot be {fault['input']!r}: {fault['msg']}") from None
+            close = difflib.get_close_matches(name, cls.model_fields, 1)
+            hint = f"; did you mean {close[0]!r}?" if close else ""
+            raise InputError(f"there is no option {name!r}{hint}") from None
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults, so that a release with more options sees no change."""
+        return self.model_dump(exclude_defaults=True)
+
+    def settings(self, local: Callable[[str], Path], device: Device = "auto") -> Settings:
+        """The core's view of the options; `local` gives the path at which a named file can be read."""
+        if self.start_frame and not re.fullmatch(r"\d{1,9}", self.start_frame.strip()):
+            raise InputError(f"--start-frame must be a whole number, not {self.start_frame!r}")
+        values = self.model_dump()
+        values |= {name: values[name] or None for name in ("background", "screen_color", "fps")}
+        values |= {
+            name: tuple(parse_box(v) or local(v) for v in values[name]) for name in ("keep", "garbage")
+        }
+        values |= {name: _one_hint(name, values[name], local) for name in ("mask", "trimap")}
+        values |= {
+            "outputs": tuple(dict.fromkeys(self.outputs)),
+            "frames": _frame_range(self.frames) if self.frames else None,
+            "start_frame": int(self.start_frame) if self.start_frame else None,
+            "weights": local(self.weights) if self.weights else None,
+        }
+        if _names_file("background", self.background):
+            values["background"] = local(self.background)
+        return Settings(**values, device=device)
+
+
+class Machine(BaseModel):
+    """Where the work is done. None of this changes the result, and a sidecar cannot set it."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    device: Device = Field(default="auto", description="'auto' takes a GPU if there is one.")
+    dask: str = Field(
+        default="", description="The address of a Dask scheduler, to spread a clip over its workers."
+    )
+    credentials: str = Field(
+        default="",
+        pattern=r"^[a-z0-9-]*$",
+        description="The name of a 'Matteflow S3' block. Without one, the usual AWS settings are used.",
+    )
+
+
+def map_files(values: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    """Raw option values, with `change` applied to every file that they name."""
+
+    def visit(option: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [visit(option, item) for item in value]
+        if not isinstance(value, str) or not _names_file(option, value):
+            return value
+        frame, file = _split_hint(value) if option in ("mask", "trimap") else ("", value)
+        return frame + change(file)
+
+    return {option: visit(option, value) for option, value in values.items()}
+
+
+def named_files(values: Mapping[str, Any]) -> list[str]:
+    """Every file that raw option values name."""
+    files: dict[str, str] = {}
+    map_files(values, lambda file: files.setdefault(file, file))
+    return list(files)
+
+
+def _names_file(option: str, text: str) -> bool:
+    if option == "background" and re.fullmatch(r"blur|#\w*|[0-9a-fA-F]{6}", text):
+        return False
+    if option in ("keep", "garbage") and parse_box(text):
+        return False
+    return bool(text) and option in FILE_OPTIONS
+
+
+def _split_hint(text: str) -> tuple[str, str]:
+    """`[FRAME:]FILE` as its prefix, colon included, and its file."""
+    frame, file = _HINT.findall(text)[0]
+    return frame, file
+
+
+def _one_hint(option: str, hints: list[str], local: Callable[[str], Path]) -> Path | None:
+    if not any(hints):
+        return None
+    frame, file = _split_hint(hints[0])
+    if len(hints) > 1 or frame.strip("0:"):
+        raise InputError(f"--{option} works on a still: give it once, for frame 0")
+    return local(file)
+
+
+def _frame_range(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*(?:[-\u2013]\s*(\d{1,9})\s*)?", text)):
+        raise InputError(f"--frames must be FIRST-LAST, such as 100-199, not {text!r}")
+    return int(match[1]), int(match[2] or match[1])

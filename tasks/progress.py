@@ -1,0 +1,50 @@
+"""How far a render is: for the run's page in Prefect, and for whoever listens in this process."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import cast
+from uuid import UUID
+
+import httpx
+from prefect.artifacts import create_progress_artifact, update_progress_artifact
+
+ARTIFACT_SECONDS = 3
+
+listener: ContextVar[Callable[["Progress"], None]] = ContextVar("listener", default=lambda _: None)
+
+
+class Progress:
+    def __init__(self, name: str) -> None:
+        self.name, self.stage, self.device = name, "", ""
+        self.done = self.restored = self.total = 0
+        self.seconds: dict[str, float] = {}
+        self._artifact = cast(UUID, create_progress_artifact(0, description="Frames matted"))
+        self._published = time.monotonic()
+
+    @contextmanager
+    def during(self, stage: str) -> Iterator[None]:
+        self.stage, start = stage, time.monotonic()
+        listener.get()(self)
+        yield
+        self.seconds[stage] = round(time.monotonic() - start, 2)
+
+    def count_frame(self, device: str) -> None:
+        self.device = device
+        self.advance(1)
+
+    def advance(self, frames: int, restored: bool = False) -> None:
+        """Count frames as done. `restored` ones were kept from an earlier run, and say nothing of speed."""
+        frames = min(
+            frames, self.total - self.done
+        )  # chunks from a cluster are counted before they are fetched
+        if not frames:
+            return
+        self.done += frames
+        self.restored += frames * restored
+        listener.get()(self)
+        if self.done == self.total or time.monotonic() > self._published + ARTIFACT_SECONDS:
+            with suppress(httpx.HTTPError):  # a render is worth more than its progress bar
+                update_progress_artifact(self._artifact, round(100 * self.done / self.total))
+            self._published = time.monotonic()

@@ -1,0 +1,122 @@
+"""Options that sit beside the footage: `matteflow.toml`, `<clip>.toml` and `<clip>.mask.png`."""
+
+import json
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import Any
+
+from matting_core.errors import InputError
+from tasks.options import Options, map_files, named_files
+from tasks.storage import locate
+from tasks.storage.place import Place, in_parallel
+
+FOLDER_SIDECAR = "matteflow.toml"
+MAX_BYTES = 2**20
+
+
+class Sidecars:
+    """The sidecars of the given clips under one swept folder. Their faults are raised clip by clip."""
+
+    def __init__(self, root: Place, sizes: dict[str, int], clips: Iterable[str]) -> None:
+        self.root, self._sizes = root, sizes
+        # Windows ignores case, and Notepad adds .txt to a name unless told not to.
+        self._spellings: dict[str, list[str]] = {}
+        for name in sizes:
+            folder, file = posixpath.split(name)
+            plain = re.sub(r"\.toml\.txt$", ".toml", file.lower())
+            self._spellings.setdefault(posixpath.join(folder, plain), []).append(name)
+        names = sorted({name for clip in clips for group in self._layers(clip) for name in group})
+        self._values = dict(zip(names, in_parallel(self._read, names), strict=True))
+
+    def options_for(self, clip: str, command: Options) -> Options:
+        """The command's options under those of each folder on the way down, and the clip's own on top."""
+        values, sources = command.given(), []
+        for group in self._layers(clip):
+            name = _only(group)
+            try:
+                if isinstance(layer := self._values[name], InputError):
+                    raise layer
+                layer = map_files(layer, lambda file, name=name: str(self.root / self._resolve(name, file)))  # type: ignore[misc]
+                Options.validate_fields(layer)
+            except InputError as error:
+                raise type(error)(f"{name}: {error}") from None
+            values = _overlay(values, layer)
+            sources.append(name)
+        if masks := self._beside(clip, ".mask.png"):
+            values = _overlay(values, {"mask": [str(self.root / self._resolve("", _only(masks)))]})
+        elif not sources:
+            return command
+        try:
+            return Options.parse(values)
+        except InputError as error:
+            raise InputError(f"{', '.join(sources)}: {error}") from None
+
+    def named(self) -> set[str]:
+        """The files that any sidecar names, even one with a misspelt key elsewhere in it."""
+        found = set()
+        for name, values in self._values.items():
+            for file in named_files(values) if isinstance(values, dict) else ():
+                with suppress(InputError):
+                    found.add(self._resolve(name, file))
+        return found
+
+    def _layers(self, clip: str) -> list[list[str]]:
+        folders = reversed(PurePosixPath(clip).parents)
+        groups = [self._spellings.get(str(folder / FOLDER_SIDECAR), []) for folder in folders]
+        return [group for group in (*groups, self._beside(clip, ".toml")) if group]
+
+    def _beside(self, clip: str, suffix: str) -> list[str]:
+        """`take1.mov.toml` and `take1.toml` both belong to `take1.mov`."""
+        folder, file = posixpath.split(clip)
+        names = {file.lower() + suffix, posixpath.splitext(file)[0].lower() + suffix} - {FOLDER_SIDECAR}
+        return sorted(
+            found for name in names for found in self._spellings.get(posixpath.join(folder, name), [])
+        )
+
+    def _read(self, name: str) -> dict[str, Any] | InputError:
+        try:
+            if self._sizes[name] > MAX_BYTES:
+                raise InputError("a sidecar may hold at most 1 MB")
+            data = (self.root / self._resolve("", name)).read() or b""
+            values = tomllib.loads(data.decode(json.detect_encoding(data)))  # UTF-8 or UTF-16, by its mark
+        except UnicodeDecodeError:
+            return InputError("its text cannot be read; save it as UTF-8")
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            return InputError(f"{error}; write name = value, with text and paths in 'single quotes'")
+        except OSError as error:
+            return InputError(error.strerror)
+        except InputError as error:
+            return error
+        options = {key.lower().replace("-", "_"): value for key, value in values.items()}
+        if len(options) < len(values):
+            return InputError("an option is given twice, in two spellings")
+        return options if options.pop("format", 1) == 1 else InputError("its format needs a newer Matteflow")
+
+    def _resolve(self, sidecar: str, file: str) -> str:
+        """A file that a sidecar names, as a path below the swept folder. Nothing else can be reached."""
+        if not file.isprintable() and sidecar:
+            raise InputError(f"{file!r} has a backslash that TOML took for an escape; use 'single quotes'")
+        path = file.replace("\\", "/") if sidecar else file
+        if sidecar and re.match(r"/|[a-zA-Z]:/|\w+://", path):
+            relative = locate(path).within(self.root) or ".."
+        else:
+            relative = posixpath.normpath(posixpath.join(posixpath.dirname(sidecar), path))
+        if {".", ".."} & set(relative.split("/")) or not (self.root / relative).within(self.root):
+            raise InputError(f"{file!r} is outside the swept folder, and a sidecar cannot reach it")
+        return relative
+
+
+def _only(names: list[str]) -> str:
+    if len(names) > 1:
+        raise InputError(f"{' and '.join(names)} both apply; keep one")
+    return names[0]
+
+
+def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """A mask and a trimap are two forms of one hint, so either replaces the other."""
+    cleared: dict[str, Any] = {"mask": [], "trimap": []} if over.keys() & {"mask", "trimap"} else {}
+    return under | cleared | over

@@ -1,0 +1,25 @@
+"""Files on this machine and objects in S3, behind one small interface."""
+
+import os
+import re
+from pathlib import Path
+
+from matting_core.errors import InputError
+from tasks.storage.local import LocalPlace
+from tasks.storage.place import Place
+
+
+def locate(text: str, credentials: str = "") -> Place:
+    """The place that a user's path or s3:// URL names. `credentials` is the name of a block."""
+    if not text.strip():
+        raise InputError("a path is empty: give a local path or an s3:// URL")
+    if not (match := re.match(r"\s*([a-zA-Z][a-zA-Z0-9+]+)://", text)):
+        return LocalPlace(Path(os.path.abspath(os.path.expanduser(text))))
+    if match[1].lower() != "s3":
+        raise InputError(f"{match[1]}:// is not supported: give a local path or an s3:// URL")
+    from tasks.storage.s3 import S3Place, account
+
+    bucket, _, key = text[match.end() :].partition("/")
+    if not re.fullmatch(r"[\w.-]+", bucket):
+        raise InputError("an S3 URL must read s3://BUCKET/KEY, with no credentials in it")
+    return S3Place(bucket, key.rstrip("/"), account(credentials))

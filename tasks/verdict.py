@@ -1,0 +1,101 @@
+"""Sum up a render's chunks: its manifest, with the quality flags, and its contact sheet."""
+
+import base64
+from datetime import UTC, datetime
+
+import numpy as np
+
+from matting_core.media.clip import Clip
+from matting_core.naming import output_name
+from matting_core.quality import sheet
+from matting_core.quality.faults import KINDS, stretches
+from tasks.chunks import ChunkRecord, Work
+from tasks.job import COMPOSITES, engine
+from tasks.manifest import Flag, Manifest, Moment
+
+MAX_FLAGS = 100
+MAX_MOMENTS = 5
+
+
+def write_manifest(
+    work: Work, records: list[ChunkRecord], earlier: Manifest | None, seconds: dict[str, float]
+) -> Manifest:
+    job, clip, first = work.job, work.clip, work.plan.first
+    kept = job.reusable(earlier)
+    recipe, options = job.recipe, job.options.given()
+    options.pop("outputs", None)
+    if earlier and kept.keys() & COMPOSITES:  # those composites still show their own background
+        recipe, options = earlier.recipe, earlier.options
+    scores = np.concatenate([record.scores for record in records])
+    worst = _worst_first(records, scores, first)[0]
+    return Manifest(
+        recipe=recipe,
+        made_by=job.made_by,
+        engine=earlier.engine if earlier and kept else engine(),
+        still=clip.kind == "still",
+        outputs=kept | {kind: output_name(job.stem, kind) for kind in work.plan.outputs},
+        source=str(job.source.place),
+        source_version=job.source.version,
+        clip=clip.describe(),
+        options=options,
+        frames=(first, work.plan.last),
+        screens=[
+            "#" + bytes(min(max(round(255 * c), 0), 255) for c in shot.color).hex() for shot in work.shots
+        ],
+        finished=datetime.now(UTC).isoformat(timespec="seconds"),
+        devices=sorted({record.device for record in records}),
+        seconds=dict(seconds),
+        flags=_flags(clip, scores, first),
+        worth_checking=_moments(clip, scores, first),
+        thumbnail=_data_url(sheet.thumbnail(worst.row)),
+    )
+
+
+def contact_sheet(work: Work, records: list[ChunkRecord]) -> str:
+    """The worst frame of each of the worst chunks, in the clip's order, as a data: URL."""
+    scores = np.concatenate([record.scores for record in records])
+    shown = sorted(_worst_first(records, scores, work.plan.first)[:MAX_MOMENTS], key=lambda r: r.worst)
+    rows = [(f"frame {record.worst}   {work.clip.timecode_at(record.worst)}", record.row) for record in shown]
+    return _data_url(sheet.contact_sheet(rows))
+
+
+def _worst_first(records: list[ChunkRecord], scores: np.ndarray, first: int) -> list[ChunkRecord]:
+    return sorted(records, key=lambda record: -scores[record.worst - first].max())
+
+
+def _flags(clip: Clip, scores: np.ndarray, first: int) -> list[Flag]:
+    """The worst stretches, in the clip's order. Faults less than a second apart are one stretch."""
+    found = [
+        (float(column[worst]), kind, first + start, first + end, first + worst)
+        for kind, column in zip(KINDS, scores.T, strict=True)
+        for start, end, worst in stretches(column, gap=max(round(clip.rate), 1))
+    ]
+    flags = [
+        Flag(
+            kind=kind,
+            first=start,
+            last=end,
+            worst=worst,
+            start=clip.timecode_at(start),
+            end=clip.timecode_at(end),
+            score=score,
+        )
+        for score, kind, start, end, worst in sorted(found, reverse=True)[:MAX_FLAGS]
+    ]
+    return sorted(flags, key=lambda flag: flag.first)
+
+
+def _moments(clip: Clip, scores: np.ndarray, first: int) -> list[Moment]:
+    """The highest-scoring frames, at least a second apart, whether or not they reach a flag."""
+    remaining, second = scores.max(axis=1), max(round(clip.rate), 1)
+    moments: list[Moment] = []
+    while len(moments) < MAX_MOMENTS and remaining.max() > 0:
+        at = int(remaining.argmax())
+        kind, timecode = KINDS[scores[at].argmax()], clip.timecode_at(first + at)
+        moments.append(Moment(frame=first + at, timecode=timecode, kind=kind, score=remaining[at]))
+        remaining[max(at - second + 1, 0) : at + second] = 0
+    return moments
+
+
+def _data_url(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
