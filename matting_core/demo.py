@@ -11,7 +11,7 @@ from matting_core.media.sample import SAMPLE_RATE, write_sample
 
 WIDTH, HEIGHT, RATE, FRAMES = 960, 540, 24, 48
 _SPILL = np.array((-0.05, 0.15, -0.02), np.float32)
-_SKIN, _SHIRT = (226, 172, 140), (178, 52, 58)
+_SKIN, _HAIR, _SHIRT = (226, 172, 140), (214, 168, 96), (178, 52, 58)
 
 
 def draw_demo(folder: Path) -> tuple[Path, Path]:
@@ -53,23 +53,27 @@ def _figure(phase: float) -> np.ndarray:
             canvas, centre, (16 * axes[0], 16 * axes[1]), 0, 0, arc, (*color, 255), -1, cv2.LINE_AA, 4
         )
 
+    def hair(count: int, spread: float, root: float, longest: float) -> None:
+        along = np.linspace(0, 1, 12)
+        angle, length, stray = (dice.uniform(*span, (count, 1)) for span in ((-1, 1), (0.35, 1), (-20, 70)))
+        angle, length = spread * angle, longest * length * along
+        wind = (55 * np.sin(2 * phase - 3 * along + angle) + stray) * (length / longest) ** 2
+        xs = x + np.sin(angle) * (0.75 * root + 0.6 * length) + wind
+        ys = y - np.cos(angle) * (root + 0.6 * length) + 0.55 * length * along
+        for shade, strands in enumerate(np.split(np.rint(16 * np.dstack([xs, ys])).astype(np.int32), 20)):
+            color = np.multiply(_HAIR, 0.6 + shade % 5 / 8).tolist()
+            cv2.polylines(canvas, list(strands), False, (*color, 255), 1, cv2.LINE_AA, 4)
+
     dice = np.random.default_rng(1)
-    along = np.linspace(0, 1, 16)
-    for _ in range(1500):
-        angle, length = dice.uniform(-1.9, 1.9), 130 + 230 * dice.random() ** 2
-        wind = 55 * np.sin(2 * phase - 3 * along + angle) + dice.normal(25, 22)
-        xs = x + np.sin(angle) * (120 + 0.55 * length * along) + wind * along**2
-        ys = y - np.cos(angle) * (160 + 0.5 * length * along) + 0.55 * length * along**2
-        color = np.array((214, 168, 96)) * dice.uniform(0.55, 1.1)
-        points = np.rint(16 * np.stack([xs, ys], 1)).astype(np.int32)
-        cv2.polylines(canvas, [points], False, (*color.tolist(), 255), 1, cv2.LINE_AA, 4)
+    hair(1200, 1.9, 165, 380)
     oval(0, 640, (340, 410), _SHIRT)
     oval(0, 190, (58, 100), (204, 150, 120))
     oval(0, 0, (140, 178), _SKIN)
     for side in (-54, 54):
-        oval(side, -20, (24, 14), (245, 242, 238))
-        oval(side, -20, (11, 13), (70, 48, 36))
-    oval(0, 78, (48, 30), (160, 70, 72), 180)
+        oval(side, -10, (22, 12), (245, 242, 238))
+        oval(side, -10, (11, 12), (70, 48, 36))
+    oval(0, 78, (48, 24), (160, 70, 72), 180)
+    hair(900, 1.3, 135, 170)
     return cv2.resize(canvas, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
 
 

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from matting_core.composite.controls import adjust
 from matting_core.composite.regions import regions
 from matting_core.matte.matter import CONTEXT, Matte, Matter
 from matting_core.media.clip import Clip
-from matting_core.media.color import carry_back, to_float, view
+from matting_core.media.color import carry_back, view
 from matting_core.media.masks import read_mask, read_trimap
 from matting_core.media.read import Picture, read, widen
 from matting_core.media.source import Source
@@ -53,10 +53,11 @@ def key_frames(
             picture = waiting.popleft()
             if index < frames.start:
                 continue
-            keep, garbage = next(keeps), next(garbages)
+            matte = adjust(matte, settings, next(keeps), next(garbages))
             if picture.alpha is not None:  # what the source has already removed stays removed
-                garbage = 1 - to_float(picture.alpha) * (1 if garbage is None else 1 - garbage)
-            yield _in_own_encoding(index, adjust(matte, settings, keep, garbage), picture, clip)
+                own = torch.from_numpy(picture.alpha).to(matter.device)
+                matte = replace(matte, alpha=matte.alpha.minimum(own))
+            yield _in_own_encoding(index, matte, picture, clip)
 
 
 def make_matter(settings: Settings) -> Matter:

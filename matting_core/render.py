@@ -21,7 +21,7 @@ from matting_core.media.outputs import open_writer
 from matting_core.media.source import Source
 from matting_core.overlap import ahead, behind
 from matting_core.plan import Plan
-from matting_core.settings import Settings
+from matting_core.settings import BACKGROUND_OUTPUTS, Settings
 from matting_core.subject.shots import Shot
 
 
@@ -60,7 +60,7 @@ def render_chunk(
             layers = Layers(_number(clip, keyed.index, settings), alpha.cpu().numpy())
             if wanted & {"foreground", "png", "exr"}:
                 layers.foreground = bleed(keyed.foreground.cpu().numpy(), layers.alpha)
-            if wanted & {"composite", "review"}:
+            if BACKGROUND_OUTPUTS.intersection(plan.outputs):
                 layers.composite = _compose(keyed.picture, keyed.foreground, alpha, *next(scenery))
             if "review" in wanted:
                 layers.source = keyed.picture.cpu().numpy()

@@ -21,6 +21,7 @@ Transfer = Literal[
 Box = tuple[int, int, int, int]
 Color = tuple[float, float, float]
 
+BACKGROUND_OUTPUTS = frozenset({"composite.mp4", "composite.png", "review.mp4"})
 MAX_RADIUS = 100
 MAX_RATE = 1000
 CLIP_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mxf", ".mts", ".m2ts", ".ts", ".avi"})

@@ -11,9 +11,8 @@ import numpy as np
 from matting_core.errors import InputError
 from matting_core.media.clip import Clip
 from matting_core.media.follow import follow, index_at
-from matting_core.media.masks import as_matte, check_fits
-from matting_core.media.probe import probe
-from matting_core.settings import Box, Settings
+from matting_core.media.masks import as_matte, probe_matte
+from matting_core.settings import Box
 
 
 def check_region(region: Path | Box, clip: Clip, frames: range) -> Clip | None:
@@ -25,8 +24,7 @@ def check_region(region: Path | Box, clip: Clip, frames: range) -> Clip | None:
                 f"the box {corners} covers none of the {clip.displayed_width}x{clip.height} picture"
             )
         return None
-    probed = probe(region, Settings(fps=clip.timeline.rate))
-    check_fits(probed, clip)
+    probed = probe_matte(region, clip)
     ends = probed.timeline.seconds(probed.frames)
     if probed.frames not in (1, clip.frames) and ends <= clip.timeline.seconds(frames[-1]):
         raise InputError(f"{probed.name} ends after {float(ends):.2f} s, before the footage does")

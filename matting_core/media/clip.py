@@ -24,7 +24,7 @@ class Timeline:
     tick: str = "1"  # seconds per unit of the stamps
     packed_stamps: str = ""
     packed_keys: str = ""
-    in_decode_order: bool = False  # AVI stamps packets in the order they are stored, not shown
+    in_decode_order: bool = False  # the stamps follow the order in which frames are stored, not shown
 
     @property
     def stamps(self) -> np.ndarray:

@@ -78,7 +78,7 @@ class MovieDecoder(ExitStack):
 
     def frames(self, wanted: range) -> Iterator[av.VideoFrame]:
         keys = self._timeline.keys
-        lead = _MAX_REORDER if self._timeline.in_decode_order and self._video.has_b_frames else 0
+        lead = _MAX_REORDER if self._timeline.in_decode_order else 0
         nearest = int(np.searchsorted(keys, wanted.start - lead, "right")) - 1 - bool(lead)
         index = wanted.start
         # Seeks overshoot, and not every key frame is a clean start, so earlier ones are tried too.
@@ -138,7 +138,7 @@ class MovieDecoder(ExitStack):
         for packet in self._container.demux(self._video):
             if not packet.size:
                 continue
-            if self._timeline.in_decode_order:
+            if self._container.format.name == "avi":
                 packet.pts = packet.dts
             if not started and key and packet.is_keyframe and (packet.pts or 0) > stamps[key]:
                 return

@@ -10,6 +10,7 @@ from matting_core.media.clip import Clip
 from matting_core.media.color import to_float
 from matting_core.media.probe import probe
 from matting_core.media.read import Picture, read_first
+from matting_core.settings import Settings
 
 _NOISE = 0.12  # JPEG and video compression move black and white by less than this
 
@@ -32,6 +33,8 @@ def as_mask(picture: Picture, name: str, size: tuple[int, int]) -> np.ndarray:
 
 
 def as_trimap(picture: Picture, name: str, size: tuple[int, int]) -> np.ndarray:
+    if picture.alpha is None and _is_coloured(picture):
+        raise InputError(f"{name} is in colour: a trimap is black, grey and white")
     levels = as_matte(picture, size)
     if not levels.any():
         raise InputError(f"{name} is empty: paint the subject white and its edge grey")
@@ -53,24 +56,24 @@ def check_shape(name: str, size: tuple[int, int], *shapes: tuple[int, int]) -> N
         raise InputError("{} is {}, which is not the shape of the footage, {}".format(name, *sizes))
 
 
-def check_fits(mask: Clip, clip: Clip) -> None:
-    """A mask may be drawn on the picture as it is displayed or as it is stored."""
+def probe_matte(path: Path, clip: Clip) -> Clip:
+    """A matte's values are data, so no curve is undone. It may have the displayed or the stored shape."""
+    mask = probe(path, Settings(fps=clip.timeline.rate, input_transfer="srgb"))
     shapes = (clip.displayed_width, clip.height), (clip.width, clip.height)
     check_shape(mask.name, (mask.width, mask.height), *shapes)
+    return mask
 
 
 def _read_hint(path: Path, clip: Clip) -> Picture:
-    hint = probe(path)
+    hint = probe_matte(path, clip)
     if hint.kind != "still":
         raise InputError(f"{hint.name} must be a single picture")
-    check_fits(hint, clip)
     return read_first(path, hint)
 
 
 def _levels(picture: Picture, size: tuple[int, int], labels: bool = True) -> np.ndarray:
-    brightest = np.maximum.reduce(cv2.split(picture.rgb))
-    levels, peak = to_float(brightest), float(to_float(brightest.max(keepdims=True)).item())
-    coloured = to_float(brightest - np.minimum.reduce(cv2.split(picture.rgb))).max() > _NOISE
+    levels = to_float(np.maximum.reduce(cv2.split(picture.rgb)))
+    peak, coloured = float(levels.max()), _is_coloured(picture)
     if picture.alpha is not None:
         # A cut-out, or paint of one colour, says it all in its alpha. Greys on a clear layer also count.
         alpha = to_float(picture.alpha)
@@ -81,6 +84,11 @@ def _levels(picture: Picture, size: tuple[int, int], labels: bool = True) -> np.
         levels = levels / peak  # labels 0/1 or 0/1/2, or a palette's colours
     shrinking = levels.shape[1] > size[0]
     return cv2.resize(levels, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+
+
+def _is_coloured(picture: Picture) -> bool:
+    channels = cv2.split(picture.rgb)
+    return bool(to_float(np.maximum.reduce(channels) - np.minimum.reduce(channels)).max() > _NOISE)
 
 
 def _is_grey_and_white(levels: np.ndarray) -> bool:

@@ -1,7 +1,6 @@
 """The outputs: what each is made of, and the writers that encode one chunk of it."""
 
 import base64
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from av.video.codeccontext import VideoCodecContext
 
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, Encoding, convert, to_float, to_linear
+from matting_core.media.icc import embed_profile
 from matting_core.media.layers import Layers, Write
 from matting_core.media.pixels import pack_plain, pack_yuv
 from matting_core.media.review import review_writer
@@ -149,13 +149,7 @@ def _picture_writer(output: str, recipe: _Recipe, clip: Clip, path: Path) -> Ite
         _configure(encoder, frame, recipe, clip)
         data = b"".join(map(bytes, encoder.encode(frame) + encoder.encode(None)))
         if recipe.codec == "png" and clip.icc_profile and frame.format.is_rgb:
-            data = _with_profile(data, base64.b64decode(clip.icc_profile))
+            data = embed_profile(data, base64.b64decode(clip.icc_profile))
         (path / f"{clip.stem}.{layers.number}.{output}" if in_folder else path).write_bytes(data)
 
     yield write
-
-
-def _with_profile(png: bytes, deflated: bytes) -> bytes:
-    """Put an iCCP chunk after the 33 bytes of signature and header."""
-    chunk = b"iCCPICC\0\0" + deflated
-    return png[:33] + (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) + png[33:]

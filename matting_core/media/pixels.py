@@ -5,12 +5,14 @@ more, its accurate path takes three times as long as this, and its 16-bit white 
 """
 
 import re
+from fractions import Fraction
 from functools import cache
 from typing import cast
 
 import cv2
 import numpy as np
 from av import VideoFrame
+from av.filter import Graph
 from av.video.plane import VideoPlane
 
 from matting_core.media.color import Encoding, srgb_encode, to_depth, to_float
@@ -103,6 +105,16 @@ def pack_plain(channels: list[np.ndarray], layout: str) -> VideoFrame:
         plane[:] = to_depth(channel, plane.dtype.newbyteorder("="))
     frame.color_range = 2
     return frame
+
+
+def filter_graph(frame: VideoFrame, name: str, arguments: str) -> Graph:
+    """One of FFmpeg's filters, ready for frames like this one."""
+    graph = Graph()
+    entry = graph.add_buffer(
+        width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)
+    )
+    graph.link_nodes(entry, graph.add(name, arguments), graph.add("buffersink")).configure()
+    return graph
 
 
 def _channels(frame: VideoFrame) -> list[np.ndarray]:

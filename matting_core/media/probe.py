@@ -15,11 +15,12 @@ from av.video.stream import VideoStream
 from matting_core.errors import InputError
 from matting_core.media.clip import Clip, Timeline
 from matting_core.media.decode import open_decoder, picture_frame, video_stream
+from matting_core.media.icc import read_profile
 from matting_core.media.pixels import depth
 from matting_core.media.scan import check_duration, scan
 from matting_core.media.sequence import find_frames
 from matting_core.media.source import Source, open_container
-from matting_core.media.tags import icc_profile, read_encoding, read_orientation
+from matting_core.media.tags import read_encoding, read_orientation
 from matting_core.media.timecode import TIMECODE
 from matting_core.settings import Settings, parse_rate
 
@@ -55,12 +56,12 @@ def _probe_file(source: Source, settings: Settings) -> Clip:
         still = container.format.name.endswith(("_pipe", "mjpeg"))
         opening = [picture_frame(source, container)] if still else _opening_frames(source, container, video)
         frame, codec = opening[0], video.codec_context.codec.canonical_name
-        encoding, assumed = read_encoding(frame, codec, still, settings.input_transfer)
+        profile = read_profile(frame) if still else b""
+        encoding, assumed = read_encoding(frame, codec, still, profile, settings.input_transfer)
         orientation = read_orientation(frame)
         size, aspect = (frame.width, frame.height), Fraction(video.sample_aspect_ratio or 1)
         if orientation[0]:
             size, aspect = size[::-1], 1 / aspect
-        profile = icc_profile(frame)
         clip = Clip(
             name=source.name,
             stem=PurePath(source.name).stem,
@@ -102,7 +103,10 @@ def _opening_frames(source: Source, container: InputContainer, video: VideoStrea
 
 
 def _timecode(container: InputContainer, frame: av.VideoFrame) -> str | None:
-    for tags in (*(stream.metadata for stream in container.streams), container.metadata, frame.metadata):
+    places = [*(stream.metadata for stream in container.streams), container.metadata]
+    with suppress(UnicodeDecodeError):  # a picture's comments may be in any character set
+        places.append(frame.metadata)
+    for tags in places:
         for key, value in tags.items():
             if key.lower() == "timecode" and TIMECODE.fullmatch(value):
                 return value

@@ -5,14 +5,13 @@ from fractions import Fraction
 from typing import NamedTuple, cast
 
 import av
-import av.filter
 import cv2
 import numpy as np
 
 from matting_core.errors import InputError
 from matting_core.media.clip import Clip
 from matting_core.media.decode import MovieDecoder, picture_frame
-from matting_core.media.pixels import unpack
+from matting_core.media.pixels import filter_graph, unpack
 from matting_core.media.source import Source, open_container
 
 
@@ -63,15 +62,11 @@ def _upright(frame: av.VideoFrame, clip: Clip, name: str) -> Picture:
 
 def _deinterlaced(decoder: MovieDecoder, clip: Clip, span: range) -> Iterator[av.VideoFrame]:
     """Each frame at the moment of its first field. The filter looks one frame either way."""
-    wider, graph = widen(span, 1, clip), av.filter.Graph()
+    wider = widen(span, 1, clip)
     for index, frame in zip(wider, decoder.frames(wider), strict=False):
         frame.pts, frame.time_base = index, Fraction(1)
         if index == wider.start:
-            entry = graph.add_buffer(
-                width=frame.width, height=frame.height, format=frame.format, time_base=frame.time_base
-            )
-            bwdif = graph.add("bwdif", "mode=send_frame:deint=interlaced")
-            graph.link_nodes(entry, bwdif, graph.add("buffersink")).configure()
+            graph = filter_graph(frame, "bwdif", "mode=send_frame:deint=interlaced")
         graph.push(frame)
         if index > wider.start:
             done = cast(av.VideoFrame, graph.pull())

@@ -19,7 +19,7 @@ _HOLE_BYTES = 256  # more than any framing that Matroska puts between two blocks
 def scan(source: Source, container: InputContainer, video: VideoStream, opening: list[int]) -> Timeline:
     """The timeline of a newly opened movie, given the stamps of the first frames that it decodes to."""
     tick = Fraction(video.time_base or 1)
-    in_decode_order = container.format.name == "avi"
+    avi = container.format.name == "avi"
     stamps, keys = array("q"), array("q")
     holes, hole_sizes = array("q"), array("q")  # the stamps after which bytes went unread, and how many
     packets = reached = 0
@@ -44,7 +44,7 @@ def scan(source: Source, container: InputContainer, video: VideoStream, opening:
             if packet.stream.index != video.index:
                 continue
             packets += 1
-            stamp = packet.dts if in_decode_order else packet.pts
+            stamp = packet.dts if avi else packet.pts
             if stamp is not None and not packet.is_discard:
                 stamps.append(stamp)
                 check_duration(source, (stamp - stamps[0]) * tick.numerator / tick.denominator)
@@ -55,15 +55,14 @@ def scan(source: Source, container: InputContainer, video: VideoStream, opening:
 
     shown = np.sort(stamps)
     if not stamps or _ends_early(source, container, video, packets, shown):
-        # AVI and MXF renumber the frames after a hole. If the index still ends the file, it was not cut.
-        if (
-            holes
-            and container.format.name in ("avi", "mxf")
-            and (container.size or 0) > reached + _HOLE_BYTES
-        ):
+        # AVI and MXF skip a hole and renumber the frames after it. MXF also pads, so holes prove less.
+        if holes and (container.format.name == "avi" or _has_mxf_footer(source)):
             raise damaged("damaged", holes[np.argmax(hole_sizes)])
         raise damaged("cut short")
-    if not in_decode_order:
+    # AVI has no times of showing, and careless muxers leave them out of other files too.
+    reorders = video.has_b_frames and (avi or video.codec_context.name in ("h264", "hevc"))
+    in_decode_order = bool(reorders) and np.array_equal(shown, stamps)
+    if not avi:
         shown = shown[shown >= opening[0]]  # an open GOP starts with frames that cannot be decoded
         if len(opening) > 2 and opening == shown[: 2 * len(opening) : 2].tolist():
             shown = shown[::2]  # each field has a packet of its own
@@ -144,3 +143,11 @@ def _segment_end(source: Source) -> int:
     unknown = (1 << 7 * width) - 1
     size = int.from_bytes(rest[:width]) & unknown
     return 0 if size == unknown else len(head + found) + width + size
+
+
+def _has_mxf_footer(source: Source) -> bool:
+    """Whether the file ends in MXF's random index pack."""
+    with open_file(source) as file:
+        file.seek(max(file.seek(0, 2) - 2**16, 0))
+        tail = file.read()
+    return tail[-int.from_bytes(tail[-4:]) :].startswith(b"\x06\x0e\x2b\x34\x02\x05")

@@ -9,6 +9,8 @@ import av.filter
 from av.container import InputContainer, OutputContainer
 from av.stream import Discard
 
+from matting_core.errors import InputError
+
 _PCM = {f"pcm_{kind}" for kind in ("s16le", "s16be", "s24le", "s24be", "s32le", "f32le")}
 # What each container's usual players accept, and what anything else becomes.
 _CONTAINERS = {
@@ -57,6 +59,7 @@ class _Track:
     ) -> None:
         self.stream, self._start, self._end = stream, start, end
         self._edit_list = kind in ("mp4", "mov")
+        self._last: int | None = None
         self._trim: av.filter.Graph | None = None
         accepted, fallback = _CONTAINERS[kind]
         self._copied = stream.codec_context.codec.canonical_name in accepted
@@ -73,9 +76,12 @@ class _Track:
         if not self._copied:
             yield from self._encode(packet)
             return
-        packet.pts = packet.dts = (packet.pts or 0) - round(self._start / packet.time_base)
+        stamp = (packet.pts or 0) - round(self._start / packet.time_base)
+        if self._last is not None and stamp <= self._last:  # recorders repeat stamps, which muxers refuse
+            stamp = self._last + 1
+        packet.pts = packet.dts = self._last = stamp
         # Matroska would delay the picture to make room for earlier sound.
-        if self._edit_list or packet.pts >= 0:
+        if self._edit_list or stamp >= 0:
             packet.stream = self._out
             yield packet
 
@@ -84,7 +90,14 @@ class _Track:
             yield from self._out.encode(None)
 
     def _encode(self, packet: av.Packet) -> Iterator[av.Packet]:
-        for frame in self.stream.decode(packet):
+        try:
+            frames = self.stream.decode(packet)
+        except av.InvalidDataError as error:
+            seconds = float((packet.pts or 0) * packet.time_base - self._start)
+            if seconds < _RUN_UP:  # a stream may begin in the middle of a packet
+                return
+            raise InputError(f"the sound is damaged {seconds:.2f} s into the render") from error
+        for frame in frames:
             if self._trim is None:
                 self._trim = self._trimmer(frame)
             if frame.pts is not None:

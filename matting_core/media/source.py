@@ -81,5 +81,5 @@ def _why_unreadable(head: bytes, size: int) -> str:
 def create_container(path: Path, output: str) -> OutputContainer:
     """A new file of the kind that the output's name ends in, whatever `path` is called."""
     kind = output.rpartition(".")[2]
-    options = {"movflags": "+faststart+write_colr"} if kind in ("mp4", "mov") else {}
+    options = {"mp4": {"movflags": "+faststart+write_colr"}, "mov": {"movflags": "+write_colr"}}.get(kind, {})
     return av.open(f"file:{path}", "w", "matroska" if kind == "mkv" else kind, container_options=options)

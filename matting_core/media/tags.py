@@ -1,12 +1,11 @@
 """Read a frame's colour and orientation tags, and fill in what is missing as players do."""
 
-import struct
-
 import numpy as np
 from av import VideoFrame
 
 from matting_core.media.color import Encoding
 from matting_core.media.curves import CURVES
+from matting_core.media.icc import gamut_of, without_profile
 from matting_core.media.pixels import is_float
 
 # ITU-T H.273 numbers.
@@ -15,11 +14,10 @@ _MATRICES = {1: "bt709", 4: "bt601", 5: "bt601", 6: "bt601", 7: "bt709", 9: "bt2
 _TRANSFERS = {1: "bt709", 8: "linear", 13: "srgb", 16: "pq", 18: "hlg"}
 _GAMUTS = {1: "bt709", 9: "bt2020", 12: "p3"}
 
-# X of an ICC profile's red primary, which tells the usual gamuts apart.
-_ICC_REDS = {"bt709": 0.436, "p3": 0.515, "adobe-rgb": 0.610, "bt2020": 0.673}
 
-
-def read_encoding(frame: VideoFrame, codec: str, picture: bool, transfer: str) -> tuple[Encoding, list[str]]:
+def read_encoding(
+    frame: VideoFrame, codec: str, picture: bool, profile: bytes, transfer: str
+) -> tuple[Encoding, list[str]]:
     """The frame's encoding, and what had to be assumed. `transfer` is the user's word on it, or "auto"."""
     assumed = []
     # DPX writers fill these fields carelessly, and mostly with "linear".
@@ -36,7 +34,7 @@ def read_encoding(frame: VideoFrame, codec: str, picture: bool, transfer: str) -
     if transfer_tag in _UNTAGGED or transfer == "linear":
         transfer_tag = _number(_TRANSFERS, transfer.replace("linear", "srgb"))
 
-    gamut = _icc_gamut(icc_profile(frame)) or _GAMUTS.get(primaries_tag, "bt709")
+    gamut = gamut_of(profile) or _GAMUTS.get(primaries_tag, "bt709")
     # No tag exists for the cameras' own gamuts, so their log files say Rec.709 or nothing.
     if primaries_tag in _UNTAGGED or (transfer in CURVES and transfer_tag == 2 and gamut == "bt709"):
         gamut = CURVES[transfer][1] if transfer in CURVES else gamut
@@ -58,28 +56,12 @@ def read_encoding(frame: VideoFrame, codec: str, picture: bool, transfer: str) -
 
 def read_orientation(frame: VideoFrame) -> tuple[bool, bool, bool]:
     """Whether to transpose, mirror left-right and mirror up-down, from a display matrix or EXIF."""
-    matrix = frame.side_data.get("DISPLAYMATRIX")
+    matrix = without_profile(frame).side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return False, False, False
     # A stored (x, y) is shown at (a x + c y, b x + d y).
     a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
     return (True, c < 0, b < 0) if abs(b) > abs(a) else (False, a < 0, d < 0)
-
-
-def icc_profile(frame: VideoFrame) -> bytes:
-    """The frame's RGB profile, if it has one."""
-    profile = bytes(frame.side_data.get("ICC_PROFILE") or b"")
-    return profile if profile[16:20] == b"RGB " else b""
-
-
-def _icc_gamut(profile: bytes) -> str | None:
-    entry = profile.partition(b"rXYZ")[2]
-    red = profile[int.from_bytes(entry[:4]) + 8 :][:4]
-    if not entry or len(red) < 4:
-        return None
-    return next(
-        (g for g, x in _ICC_REDS.items() if abs(struct.unpack(">i", red)[0] / 65536 - x) < 0.01), None
-    )
 
 
 def _number(names: dict[int, str], name: str) -> int:

@@ -24,7 +24,7 @@ MOVIES = {
     "open-gop.avi": {"options": OPEN_GOP, "sound": ["pcm_s16le"]},
     "b-frames.avi": {},
     "mpeg4.avi": {"codec": "mpeg4", "options": {"bf": "2"}, "sound": ["mp3"], "matrix": "ITU601"},
-    "mjpeg.avi": {"codec": "mjpeg", "layout": "yuvj422p", "full_range": True, "matrix": "ITU601", "tags": (5, 2, 2)},
+    "mjpeg.avi": {"codec": "mjpeg", "layout": "yuvj422p", "full_range": True, "matrix": "ITU601"},
     "full-range.mp4": {"full_range": True},
     "10-bit-422.mp4": {"layout": "yuv422p10le"},
     "444.mkv": {"layout": "yuv444p"},
@@ -40,6 +40,7 @@ MOVIES = {
         "sound": ["pcm_s16le"],
     },
     "long-gop.mxf": {"codec": "mpeg2video", "layout": "yuv422p", "options": {"bf": "2"}, "sound": False},
+    "h264.mxf": {"layout": "yuv422p10le", "sound": ["pcm_s24le"]},
     "rgb.mov": {"codec": "qtrle", "layout": "rgb24", "full_range": True},
     "packed.avi": {"codec": "rawvideo", "layout": "yuyv422", "matrix": "ITU601", "tags": (2, 2, 2)},
     "untagged-sd.mp4": {"matrix": "ITU601", "tags": (2, 2, 2)},
@@ -77,6 +78,19 @@ def test_an_edit_list_hides_the_frames_before_it(tmp_path):
     path = screen_clip(tmp_path / "trimmed.mp4", 30, gop=12, sound=False, stamps=list(range(-5, 25)))
     assert [index_of(frame) for frame in frames_of(path)] == list(range(5, 30))
     assert [index_of(frame) for frame in frames_of(path, range(8, 10))] == [13, 14]
+
+
+def test_reordered_frames_with_no_times_of_showing(tmp_path):
+    with (
+        av.open(screen_clip(tmp_path / "a.mp4", 60, gop=8)) as source,
+        av.open(tmp_path / "b.mp4", "w") as target,
+    ):
+        video = target.add_stream_from_template(source.streams.video[0])
+        for index, packet in enumerate(list(source.demux(video=0))[:-1]):
+            packet.pts = packet.dts = index * packet.duration
+            packet.stream = video
+            target.mux(packet)
+    assert [index_of(frame) for frame in frames_of(tmp_path / "b.mp4", range(43, 60))] == list(range(43, 60))
 
 
 def test_a_stream_cut_in_the_middle_of_a_gop_starts_at_its_first_whole_frame(tmp_path):

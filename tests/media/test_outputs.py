@@ -150,6 +150,15 @@ def test_a_full_disk_raises(tmp_path, output):
     assert caught.value.errno == errno.ENOSPC
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="no always-full device")
+@pytest.mark.parametrize("output", ["alpha.mp4", "foreground.mov", "foreground.webm"])
+def test_a_full_disk_raises_while_joining(tmp_path, output):
+    (tmp_path / f"-50% [a]_{output}").symlink_to("/dev/full")
+    with pytest.raises(OSError) as caught:
+        deliver(screen_clip(tmp_path / "a.mp4", 2), output)
+    assert caught.value.errno == errno.ENOSPC
+
+
 PAGE = """<video muted></video><canvas width=160 height=96></canvas><script>
 const video = document.querySelector("video"), context = document.querySelector("canvas").getContext("2d");
 window.sample = async (source, time) => {

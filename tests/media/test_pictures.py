@@ -160,6 +160,12 @@ def test_masks_and_trimaps_however_saved(tmp_path, way):
     assert (read_trimap(WAYS[way](tmp_path / "trimap.png", TRIMAP), clip) != TRIMAP).mean() <= allowed
 
 
+def test_a_trimap_in_colours_is_ambiguous(tmp_path):
+    path = save_palette(tmp_path / "a.png", TRIMAP // 127, [(0, 0, 0), (0, 255, 0), (255, 0, 0)])
+    with pytest.raises(InputError, match="is in colour"):
+        read_trimap(path, probe(path))
+
+
 def test_masks_in_a_datasets_colours_or_one_bit(tmp_path):
     clip = probe(save(tmp_path / "still.png", FRAME))
     assert np.array_equal(

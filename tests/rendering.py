@@ -1,0 +1,24 @@
+"""The core's whole pipeline, without Prefect."""
+
+import tempfile
+from pathlib import Path
+
+from matting_core.media.join import join
+from matting_core.media.probe import probe
+from matting_core.plan import chunk_ranges, plan, survey
+from matting_core.render import render_chunk
+from matting_core.settings import Settings
+
+
+def render(source, *outputs, length=120, on_frame=None, **options):
+    """The paths of the outputs, in a new folder beside the source."""
+    settings = Settings(outputs=outputs, **options)
+    clip = probe(source, settings)
+    planned, shots = plan(clip, settings), survey(source, clip, settings)
+    folder = Path(tempfile.mkdtemp(dir=source.parent))
+    chunks = {folder / str(chunk.start): chunk for chunk in chunk_ranges(clip, planned.frames, length)}
+    for part, chunk in chunks.items():
+        render_chunk(source, clip, planned, shots, chunk, settings, part, on_frame)
+    for output in planned.outputs:
+        join(source, clip, planned.frames, list(chunks), output, folder / output)
+    return [folder / output for output in planned.outputs]
