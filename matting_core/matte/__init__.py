@@ -1,0 +1,1 @@
+"""The matting network, and how it is run on frames."""

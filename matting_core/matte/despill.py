@@ -1,0 +1,27 @@
+"""The compositor's colour limit, for a screen of any hue. The network says where it may apply."""
+
+import torch
+from torch import Tensor
+
+WEDGE = 0.58  # cot 60°: on pure green this is "green at most the larger of red and blue"
+
+
+def limit_axes(key: Tensor) -> Tensor:
+    """For Nx3x1x1 screen colours, Nx3x3 RGB vectors: along the screen's hue, across it, and the light to remove."""
+    key = key.flatten(1)
+    chroma = key - key.mean(1, keepdim=True)
+    length = chroma.norm(dim=1, keepdim=True) + 1e-4
+    along = chroma / length
+    across = (along.roll(1, 1) - along.roll(-1, 1)) * (WEDGE / 3**0.5)
+    return torch.stack([along, across, (key - key.amin(1, keepdim=True)) / length], 1)
+
+
+def excess(colour: Tensor, axes: Tensor) -> Tensor:
+    """Nx1xHxW: how much of the screen's hue there is in Nx3xHxW `colour`."""
+    with torch.autocast(colour.device.type, enabled=False):
+        along, across = torch.bmm(axes[:, :2], colour.flatten(2)).split(1, 1)
+    return (along - across.abs()).relu_().unflatten(2, colour.shape[2:])
+
+
+def limit_colour(colour: Tensor, axes: Tensor, strength: Tensor) -> Tensor:
+    return torch.addcmul(colour, excess(colour, axes) * strength, axes[:, 2, :, None, None], value=-1)

@@ -1,0 +1,44 @@
+"""The matting network in its three layouts: an encoder-decoder, then refinement."""
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from matting_core.errors import InputError
+from matting_core.matte.coarse import EncoderDecoder
+from matting_core.matte.paper import PaperRefinement, VggEncoderDecoder
+from matting_core.matte.refine import Refinement
+from matting_core.trimap.cells import Cells, summarise
+
+LAYOUTS = ("fast", "best", "paper")
+
+
+class Network(nn.Module):
+    """`cell` is the side in pixels of what the encoder-decoder sees as one point; `tile`, of what is refined."""
+
+    coarse: EncoderDecoder | VggEncoderDecoder
+    refine: Refinement | PaperRefinement
+
+    def __init__(self, layout: str) -> None:
+        super().__init__()
+        self.layout = layout
+        if layout == "fast":
+            self.cell, self.samples, self.tile = 8, 2, 32
+            self.coarse = EncoderDecoder((24, 32, 64, 96), True, self.samples, planes=2, features=12)
+            self.refine = Refinement(24, 16, 1, planes=2, features=12)
+        elif layout == "best":
+            self.cell, self.samples, self.tile = 4, 4, 64
+            self.coarse = EncoderDecoder((64, 80, 112, 144, 144), False, self.samples, planes=3, features=24)
+            self.refine = Refinement(64, 48, 2, planes=3, features=24)
+        elif layout == "paper":
+            self.cell, self.samples, self.tile = 1, 1, 64
+            self.coarse, self.refine = VggEncoderDecoder(), PaperRefinement()
+        else:
+            raise InputError(f"unknown network layout {layout!r}; choose from {', '.join(LAYOUTS)}")
+
+    def cells(self, pictures: Tensor) -> Cells:
+        """NxHxWx3 pictures as the encoder-decoder reads them."""
+        return summarise(pictures, self.cell, self.samples)
+
+    def spread(self, guide: Tensor) -> Tensor:
+        """Values on cells, enlarged to the grid that refinement works on."""
+        return F.interpolate(guide, scale_factor=self.cell / self.refine.fold, mode="bilinear")

@@ -1,0 +1,63 @@
+"""A clip's shots as its sampled frames show them: each has one screen, seen from one place."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from matting_core.subject.outline import Outline, find_outline, outline_fits
+from matting_core.subject.screen import LEAST_COVER, Color, find_screen, screen_mask, thumbnail
+
+
+@dataclass(frozen=True)
+class Shot:
+    first: int  # the first and last sampled frames; the cuts lie somewhere outside them
+    last: int
+    color: Color
+    outline: Outline = ()
+
+
+def find_shots(samples: Iterable[tuple[int, np.ndarray]], screen_color: Color | None = None) -> list[Shot]:
+    """Group (index, frame) samples into shots. Those with no screen, such as black or a slate, join none."""
+    shots: list[Shot] = []
+    seen = np.zeros(0, bool)  # wherever the current shot's screen has shown
+    for index, frame in samples:
+        small = thumbnail(frame)
+        color = screen_color or find_screen(small)
+        if color is None or not (screen := screen_mask(small, color)).any():
+            continue
+        if shots and _same_view(shots[-1], seen, small, screen):
+            seen = seen | screen
+            # The brightest sample has the truest colour if the shot fades in or out.
+            brightest = max(shots[-1].color, color, key=sum)
+            shots[-1] = replace(shots[-1], last=index, color=brightest, outline=find_outline(seen))
+        else:
+            seen = screen
+            shots.append(Shot(index, index, color, find_outline(seen)))
+    return shots
+
+
+def shot_of(frame: np.ndarray, index: int, shots: Sequence[Shot]) -> Shot:
+    """The screen to key this frame against. It depends on no other frame, so chunks agree."""
+    small = thumbnail(frame)
+    nearest = sorted(shots, key=lambda shot: max(shot.first - index, index - shot.last, 0))[:2]
+    screens = [screen_mask(small, shot.color) for shot in nearest]
+    # Between two samples the cut could be anywhere: the screen that fills more of this frame decides.
+    covers = [screen.mean() for screen in screens]
+    choice = int(covers[-1] > 1.5 * covers[0] and not nearest[0].first <= index <= nearest[0].last)
+    shot, screen = nearest[choice], screens[choice]
+    if covers[choice] < 2 * LEAST_COVER and (own := find_screen(small)) is not None:
+        theirs = screen_mask(small, own)
+        if theirs.mean() > 0.3:  # a shot so short that no sample fell in it
+            return Shot(index, index, own, find_outline(theirs))
+    if shot.outline and not outline_fits(shot.outline, screen):  # the camera has moved
+        return replace(shot, outline=find_outline(screen))
+    return shot
+
+
+def _same_view(shot: Shot, seen: np.ndarray, small: np.ndarray, screen: np.ndarray) -> bool:
+    if seen.shape != screen.shape or (screen_mask(small, shot.color) & screen).sum() < 0.7 * screen.sum():
+        return False
+    return (
+        outline_fits(shot.outline, screen) if shot.outline else bool((screen & seen).sum() > 0.6 * seen.sum())
+    )

@@ -1,0 +1,56 @@
+"""What a camera and its codec do to a picture: sharpening, noise, 4:2:0 and block transforms."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from matting_core.training.dice import Dice, blur, constant
+
+TO_YUV = ((0.2126, 0.7152, 0.0722), (-0.1146, -0.3854, 0.5), (0.5, -0.4542, -0.0458))
+TO_RGB = ((1.0, 0.0, 1.5748), (1.0, -0.1873, -0.4681), (1.0, 1.8556, 0.0))
+DCT = tuple(
+    tuple(math.cos((2 * x + 1) * u * math.pi / 16) * (0.5 if u else 8**-0.5) for x in range(8))
+    for u in range(8)
+)
+
+
+def record(dice: Dice, picture: Tensor, coded: float) -> Tensor:
+    """`picture` as it comes out of a file; a share `coded` of the batch is subsampled and compressed."""
+    luma, chroma = _mix(picture, TO_YUV).split([1, 2], 1)
+    luma = luma + dice.chance(0.3 * coded) * dice.uniform(0, 1.2) * (
+        luma - blur(luma, dice.uniform(0.7, 1.8))
+    )
+    grain = dice.log_uniform(0.001, 0.008 + 0.014 * coded)
+    noise = blur(torch.randn_like(picture), dice.uniform(0, 0.8), 2) * grain
+    luma, chroma = luma + noise[:, :1], chroma + noise[:, 1:] * dice.uniform(0.3, 1.2)
+
+    lossy = dice.chance(coded)
+    step = lossy * dice.chance(0.85) * dice.log_uniform(0.006, 0.07) + 1e-4
+    half = dice.shift(chroma, dice.chance(0.4) * dice.normal(0.4), dice.chance(0.2) * dice.normal(0.3))
+    half = blur(F.avg_pool2d(half, 2), dice.chance(0.5) * dice.log_uniform(0.3, 1.1), 3)
+    half = _compress(dice, half, step * dice.uniform(0.7, 1.4))
+    smooth = F.interpolate(half, scale_factor=2.0, mode="bilinear")
+    chroma = chroma.lerp(F.interpolate(half, scale_factor=2.0).lerp(smooth, dice.chance(0.4)), lossy)
+    rgb = _mix(torch.cat([_compress(dice, luma, step), chroma], 1), TO_RGB)
+    return (rgb.clamp(0, 1) * 255).round() / 255
+
+
+def _mix(picture: Tensor, matrix: tuple[tuple[float, ...], ...]) -> Tensor:
+    columns = constant(matrix, picture.device).T[:, None, :, None, None]
+    return columns[0] * picture[:, :1] + columns[1] * picture[:, 1:2] + columns[2] * picture[:, 2:]
+
+
+def _compress(dice: Dice, planes: Tensor, step: Tensor) -> Tensor:
+    """Quantise 8x8 cosine transforms with a dead zone, more coarsely at high frequencies."""
+    basis = constant(DCT, planes.device)
+    transform = torch.kron(basis, basis)
+    frequency = torch.arange(8, device=planes.device)
+    steps = step[..., None] * (
+        1 + dice.uniform(0, 0.2)[..., None] * (frequency + frequency[:, None]).flatten()
+    )
+    blocks = F.pixel_unshuffle(planes, 8).unflatten(1, (-1, 64)).movedim(2, -1)
+    levels = blocks @ transform.T / steps
+    blocks = ((levels.abs() + 0.38).floor() * levels.sign() * steps) @ transform
+    return F.pixel_shuffle(blocks.movedim(-1, 2).flatten(1, 2), 8)

@@ -1,0 +1,69 @@
+"""Training examples: subjects before screens, and before photographs with an imperfect trimap."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from matting_core.training.bank import Bank
+from matting_core.training.camera import record
+from matting_core.training.dice import Dice, blur
+from matting_core.training.screens import screen, screen_colour, spill
+from matting_core.training.subjects import subjects
+
+
+class Scenes(NamedTuple):
+    """Each is NxCxSxS in 0..1 unless noted."""
+
+    picture: Tensor  # as recorded
+    alpha: Tensor
+    foreground: Tensor  # without spill
+    lit: Tensor  # with spill
+    background: Tensor
+    hint: Tensor  # on a screen, its colour as a survey would find it, Nx3x1x1; otherwise a trimap
+
+
+def scenes(dice: Dice, bank: Bank, hinted: int) -> tuple[Scenes, Scenes]:
+    """A batch on screens, and the first `hinted` of the same subjects with trimaps."""
+    hue, colour = screen_colour(dice)
+    foreground, alpha = subjects(dice, bank, hue, colour)
+    lit, background = spill(dice, colour, hue, foreground, alpha), screen(dice, colour, alpha)
+    picture, seen = _expose(dice, lit, background, alpha)
+    found = (colour * (dice.normal(0.12) + dice.normal(0.03, 3)).exp()).clamp(0.01, 1)
+    keyed = Scenes(record(dice, picture, 0.9), seen, foreground, lit, background, found)
+
+    few = replace(dice, count=hinted)
+    foreground, alpha = foreground[:hinted], alpha[:hinted]
+    photo = few.view(bank.photos, few.log_uniform(0.7, 3))
+    photo = blur(photo, few.chance(0.65) * few.log_uniform(0.5, 5), 10) * (few.normal(0.2) - 0.1).exp()
+    # Subject and background often share a light, which brings their colours together.
+    shared = (foreground * alpha).sum((2, 3), keepdim=True) / (alpha.sum((2, 3), keepdim=True) + 1)
+    photo = photo + few.chance(0.3) * few.uniform(0, 0.8) * (shared - photo.mean((2, 3), keepdim=True))
+    background = photo.clamp(0, 1).lerp(background[:hinted], few.chance(0.08))
+    picture, seen = _expose(few, foreground, background, alpha)
+    return keyed, Scenes(
+        record(few, picture, 0.5), seen, foreground, foreground, background, _trimap(few, seen)
+    )
+
+
+def _expose(dice: Dice, subject: Tensor, background: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:
+    """Mix as light does, or as software does. Returns the picture, and the alpha that best explains it
+    in its own encoding, which is where editors will blend."""
+    gamma = 1 + dice.chance(0.4) * dice.uniform(0.6, 1.2)
+    picture = (background + 1e-4).pow(gamma).lerp((subject + 1e-4).pow(gamma), alpha).pow(1 / gamma) - 1e-4
+    span = subject - background
+    along = ((picture - background) * span).sum(1, keepdim=True)
+    return picture, ((along + 0.01 * alpha) / (span.square().sum(1, keepdim=True) + 0.01)).clamp(0, 1)
+
+
+def _trimap(dice: Dice, alpha: Tensor) -> Tensor:
+    """As a person would paint it: a band of uneven width, and whole patches left undecided."""
+    touched = F.max_pool2d(torch.cat([alpha > 0.015, alpha < 0.985], 1).float(), 5, 1, 2)
+    reach = blur(F.max_pool2d(touched, 4), dice.log_uniform(0.3, 5), 12)
+    reach = F.interpolate(reach, scale_factor=4.0, mode="bilinear")
+    near = torch.maximum(touched, (reach > (0.9 * dice.noise(90, 2) - 2.3).exp().clamp(max=0.7)).float())
+    patches = (dice.noise(110) > dice.uniform(0.6, 3)).float()
+    unknown = torch.maximum(near.amin(1, keepdim=True), patches)
+    return near[:, :1].lerp(torch.full_like(alpha, 0.5), unknown)

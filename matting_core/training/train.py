@@ -1,0 +1,119 @@
+"""The training loop behind `matteflow train matte`."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from matting_core.errors import InputError
+from matting_core.matte import checkpoint
+from matting_core.matte.device import pick_device
+from matting_core.matte.network import Network
+from matting_core.training.bank import pack
+from matting_core.training.dice import Dice
+from matting_core.training.learner import Learner
+from matting_core.training.scenes import scenes
+
+RATES = {"fast": 3e-3, "best": 2e-3, "paper": 5e-4}
+REPORT_SECONDS = 30
+
+
+def train_matte(
+    out: Path,
+    *,
+    photos: Path,
+    data: Path | None = None,
+    layouts: Sequence[str] = ("fast",),
+    start: Path | None = None,
+    steps: int = 10_000,
+    minutes: float | None = None,
+    batch: int | None = None,
+    crop: int | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> None:
+    """Train each of `layouts` on the same composites, into OUT/<layout>.safetensors.
+
+    The schedule ends after `steps`, or after `minutes` if that comes first. `start` is a checkpoint to
+    fine-tune, or a folder of them; with `data` and no `start`, the shipped weights are fine-tuned.
+    A run that was cut off goes on from OUT/state.safetensors.
+    """
+    where = pick_device(device)
+    on_gpu = where.type != "cpu"
+    batch, crop = batch or (16 if on_gpu else 6), crop or (384 if on_gpu else 128)
+    if crop % 16 or crop < 64:
+        raise InputError(f"the crop must be a multiple of 16 and at least 64, not {crop}")
+    torch.manual_seed(seed)
+    torch.backends.cudnn.benchmark = True
+    learners = {layout: Learner(_initial(layout, start, data), where) for layout in layouts}
+    state = out / "state.safetensors"
+    recipe = f"layouts {','.join(layouts)}, seed {seed}, batch {batch}, crop {crop}"
+    step, spent = _resume(state, recipe, learners) if state.exists() else (0, 0.0)
+    out.mkdir(parents=True, exist_ok=True)
+
+    figures = min(1536 if on_gpu else 256, max(8, steps * batch // 16))
+    bank, dice = pack(photos, data, figures, crop * 5 // 12 * 4, seed, where), Dice(batch, crop, where)
+    keyed, hinted = scenes(dice, bank, max(1, batch // 2))
+    gentle = 0.25 if data else 1.0
+    began = reported = time.monotonic()
+    began -= spent
+
+    def progress() -> float:
+        return max(step / steps, (time.monotonic() - began) / (60 * minutes) if minutes else 0)
+
+    while (done := progress()) < 1:
+        torch.manual_seed(seed * 10**7 + step)
+        fresh = scenes(dice, bank, len(hinted.alpha))  # on a GPU, while the networks work on the last batch
+        for learner in learners.values():
+            learner.wait()
+        for kept, new in zip((*keyed, *hinted), (*fresh[0], *fresh[1]), strict=True):
+            kept.copy_(new)
+        step += 1
+        schedule = gentle * min(1, step / min(100, steps / 10 + 1), (1 - done) / 0.7)
+        for layout, learner in learners.items():
+            learner.step(keyed, hinted, RATES[layout] * schedule, done)
+        if time.monotonic() - reported > REPORT_SECONDS:
+            _save(state, recipe, learners, step, time.monotonic() - began)
+            reported = time.monotonic()
+    _save(state, recipe, learners, step, time.monotonic() - began)
+
+
+def _initial(layout: str, start: Path | None, data: Path | None) -> Network:
+    if start is None and data is not None and layout != "paper":
+        start = checkpoint.SHIPPED
+    if start is None:
+        return Network(layout)
+    network = checkpoint.load(start / f"{layout}.safetensors" if start.is_dir() else start)
+    if network.layout != layout:
+        raise InputError(f"{start} has the {network.layout} layout, not {layout}")
+    return network
+
+
+def _resume(state: Path, recipe: str, learners: dict[str, Learner]) -> tuple[int, float]:
+    tensors, metadata = checkpoint.read(state)
+    if metadata.get("recipe") != recipe:
+        raise InputError(
+            f"{state.parent} holds another run ({metadata.get('recipe')}); train into a new folder"
+        )
+    for layout, learner in learners.items():
+        prefix = f"{layout}."
+        learner.restore(
+            {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
+        )
+    return int(metadata["step"]), float(metadata["seconds"])
+
+
+def _save(state: Path, recipe: str, learners: dict[str, Learner], step: int, seconds: float) -> None:
+    tensors = {}
+    for layout, learner in learners.items():
+        learner.wait()
+        if not all(loss.isfinite() for loss in learner.losses.values()):
+            raise InputError(
+                f"training of {layout} diverged at step {step}; the last good state is in {state.parent}"
+            )
+        tensors |= {f"{layout}.{name}": tensor for name, tensor in learner.state().items()}
+        checkpoint.save(learner.network, state.with_stem(layout), step=str(step))
+        figures = ", ".join(f"{name} {loss:.4f}" for name, loss in learner.losses.items())
+        print(f"step {step}, {seconds:.0f} s, {layout}: {figures}", flush=True)
+    checkpoint.write(state, tensors, recipe=recipe, step=str(step), seconds=str(seconds))

@@ -1,0 +1,1 @@
+"""Trimaps: what is certainly empty, certainly solid, or for the network to solve."""

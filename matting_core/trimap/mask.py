@@ -1,0 +1,18 @@
+"""A trimap from a rough mask."""
+
+import cv2
+import numpy as np
+
+BAND = 0.02  # of the picture's diagonal, on each side of the mask's edge
+
+
+def trimap_from_mask(mask: np.ndarray) -> np.ndarray:
+    """HxW bool to uint8 of 0, 128 and 255. Thin parts and small holes keep a known core."""
+    reach = max(3.0, BAND * float(np.hypot(*mask.shape)))
+    trimap = np.full(mask.shape, 128, np.uint8)
+    brush = np.ones((int(reach) * 2 + 1,) * 2, np.uint8)
+    for side, value in ((mask, 255), (~mask, 0)):
+        depth = cv2.distanceTransform(side.astype(np.uint8), cv2.DIST_L2, 5)
+        deepest = cv2.dilate(depth, brush)
+        trimap[(depth > reach) | (depth > np.maximum(0.75 * deepest, reach / 4))] = value
+    return trimap
