@@ -25,9 +25,10 @@ HDR = {"codec": "libx265", "layout": "yuv420p10le", "matrix": "BT2020", "tags": 
 ROWS = [
     (720, 150, {}, USUAL),
     (720, 1500, {}, USUAL),
-    (2160, 48, {}, USUAL),
-    (2160, 48, {}, USUAL + OTHERS),
-    (2160, 48, HDR, (*USUAL, "foreground.mov")),
+    (2160, 24, {}, USUAL),
+    (2160, 24, {}, USUAL + OTHERS),
+    (2160, 24, HDR, (*USUAL, "foreground.mov")),
+    (2160, 24, HDR, USUAL + OTHERS),
     *((1080, 48, {}, (output,)) for output in USUAL + OTHERS),
 ]
 

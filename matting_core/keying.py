@@ -40,7 +40,8 @@ def key_frames(
     keeps = regions(settings.keep, plan.keep, clip, frames)
     garbages = regions(settings.garbage, plan.garbage, clip, frames)
     waiting: deque[Picture] = deque()
-    decoded = ahead((picture, view(picture.rgb, clip.encoding)) for picture in read(source, clip, [wider]))
+    pictures = read(source, clip, [wider])
+    decoded = ahead(((picture, view(picture.rgb, clip.encoding)) for picture in pictures), clip.large)
 
     def views() -> Iterator[np.ndarray]:
         for picture, shown in decoded:
@@ -85,6 +86,6 @@ def _in_own_encoding(index: int, matte: Matte, picture: Picture, clip: Clip) -> 
     if not clip.encoding.needs_view:
         return Keyed(index, matte, matte.picture, matte.foreground)
     before, after, alpha = (t.cpu().numpy() for t in (matte.picture, matte.foreground, matte.alpha))
-    foreground = carry_back(picture.rgb, before, after, alpha > 0, clip.encoding)
+    foreground = carry_back(picture.rgb, before, after, alpha, clip.encoding)
     own = (torch.from_numpy(rgb).to(matte.alpha.device) for rgb in (picture.rgb, foreground))
     return Keyed(index, matte, *own)

@@ -47,12 +47,10 @@ def render_chunk(
     folder.mkdir(parents=True, exist_ok=True)
     wanted = {output.partition(".")[0] for output in plan.outputs}
     with ExitStack() as stack:
-        writers = [
-            stack.enter_context(behind(stack.enter_context(open_writer(output, clip, folder / output))))
-            for output in plan.outputs
-        ]
+        writers = [stack.enter_context(open_writer(output, clip, folder / output)) for output in plan.outputs]
+        write = stack.enter_context(behind(writers, clip.large))
         behinds = backgrounds(settings.background, plan.background, clip, chunk, clip.encoding)
-        scenery = stack.enter_context(closing(ahead((rgb,) for rgb in behinds)))
+        scenery = stack.enter_context(closing(ahead(((rgb,) for rgb in behinds), clip.large)))
         for keyed in stack.enter_context(closing(key_frames(source, clip, plan, shots, chunk, settings))):
             alpha = keyed.matte.alpha
             if on_frame:
@@ -66,8 +64,7 @@ def render_chunk(
                 layers.source = keyed.picture.cpu().numpy()
             if "trimap" in wanted:
                 layers.trimap = keyed.matte.trimap().cpu().numpy()
-            for write in writers:
-                write(layers)
+            write(layers)
     return ChunkReport(len(chunk), time.perf_counter() - started, alpha.device.type)
 
 

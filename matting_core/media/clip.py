@@ -94,6 +94,11 @@ class Clip:
         return self.bits > 8 or self.encoding.needs_view
 
     @property
+    def large(self) -> bool:
+        """Whether frames are so big that queues and encoders must hold as few as they can."""
+        return self.width * self.height > 2048 * 1200
+
+    @property
     def displayed_width(self) -> int:
         return round(self.width * Fraction(self.pixel_aspect))
 

@@ -4,6 +4,7 @@ Frames stay in the footage's own encoding. The networks need ordinary display-re
 HDR, log and EXR footage they are shown a *view*, and only what they change is carried back.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,6 +14,7 @@ import numpy as np
 from matting_core.media.curves import CURVES, gamut_matrix
 
 _CODES = np.linspace(0, 1, 65536)
+_STRIP = 16
 _KNEE = 0.8  # linear light above this is rolled off in a view
 
 
@@ -52,9 +54,19 @@ def to_depth(values: np.ndarray, dtype: type | np.dtype) -> np.ndarray:
         return values
     if np.dtype(dtype).kind == "f":
         return to_float(values)
-    scaled = np.clip(to_float(values), 0, 1)
-    scaled *= np.iinfo(dtype).max
-    return np.rint(scaled, out=scaled).astype(dtype)
+    values = to_float(values) if values.dtype.kind == "f" else values
+    scale = np.iinfo(dtype).max / (1 if values.dtype.kind == "f" else np.iinfo(values.dtype).max)
+    # One pass that scales, rounds and saturates.
+    kind = cv2.CV_8U if dtype == np.uint8 else cv2.CV_16U
+    return cv2.addWeighted(values, scale, values, 0, 0, dtype=kind).reshape(values.shape)
+
+
+def by_strips(function: Callable[..., np.ndarray], *pictures: np.ndarray) -> np.ndarray:
+    """Apply a pixelwise function a few rows at a time, so that its temporaries stay small and in cache."""
+    result = np.empty(pictures[0].shape, np.float32)
+    for top in range(0, len(result), _STRIP):
+        result[top : top + _STRIP] = function(*(picture[top : top + _STRIP] for picture in pictures))
+    return result
 
 
 def srgb_encode(linear: np.ndarray) -> np.ndarray:
@@ -67,7 +79,7 @@ def srgb_encode(linear: np.ndarray) -> np.ndarray:
 def to_linear(frame: np.ndarray, encoding: Encoding) -> np.ndarray:
     """Linear light in the frame's own gamut. Every SDR curve is taken as sRGB, as desktop viewers show it."""
     if encoding.wide:
-        return _table(encoding.transfer)[to_depth(frame, np.uint16)]
+        return _table(encoding.transfer).take(to_depth(frame, np.uint16))
     coded = to_float(frame)
     linear = cv2.pow((np.maximum(coded, 0.04045) + 0.055) / 1.055, 2.4)
     return np.divide(coded, 12.92, out=linear, where=coded <= 0.04045)
@@ -79,13 +91,18 @@ def convert(frame: np.ndarray, source: Encoding, target: Encoding) -> np.ndarray
         source.transfer == target.transfer or not (source.needs_view or target.wide)
     ):
         return frame
-    linear = cv2.transform(to_linear(frame, source), gamut_matrix(source.gamut, target.gamut))
-    if not target.needs_view:
-        np.maximum(linear, 0, out=linear)
-        if source.needs_view:
-            bright = linear > _KNEE
-            linear[bright] = 1 - (1 - _KNEE) ** 2 / (linear[bright] + 1 - 2 * _KNEE)
-    return _from_linear(linear, target)
+    matrix = gamut_matrix(source.gamut, target.gamut)
+
+    def strip(rgb: np.ndarray) -> np.ndarray:
+        linear = cv2.transform(to_linear(rgb, source), matrix)
+        if not target.needs_view:
+            np.maximum(linear, 0, out=linear)
+            if source.needs_view:
+                bright = linear > _KNEE
+                linear[bright] = 1 - (1 - _KNEE) ** 2 / (linear[bright] + 1 - 2 * _KNEE)
+        return _from_linear(linear, target)
+
+    return by_strips(strip, frame)
 
 
 def view(frame: np.ndarray, encoding: Encoding) -> np.ndarray:
@@ -94,22 +111,32 @@ def view(frame: np.ndarray, encoding: Encoding) -> np.ndarray:
 
 
 def carry_back(
-    frame: np.ndarray, before: np.ndarray, after: np.ndarray, visible: np.ndarray, encoding: Encoding
+    frame: np.ndarray, before: np.ndarray, after: np.ndarray, alpha: np.ndarray, encoding: Encoding
 ) -> np.ndarray:
-    """Make in `frame`, where visible, the change that turned its view `before` into `after`."""
-    changed = visible & (cv2.transform(cv2.absdiff(before, after), np.ones((1, 3))) > 0)
-    result = frame.copy()
-    if changed.any():
-        light = to_linear(frame[changed][None], encoding)
-        old, new = (_unview(pixels[changed][None], encoding) for pixels in (before, after))
-        result[changed] = _from_linear(light + new - old, encoding)[0]
-    return result
+    """Make in `frame`, where alpha shows it, the change that turned its view `before` into `after`."""
+    matrix = gamut_matrix(DISPLAY.gamut, encoding.gamut)
+
+    def strip(rgb: np.ndarray, shown: np.ndarray, wanted: np.ndarray, cover: np.ndarray) -> np.ndarray:
+        changed = (cover > 0) & (cv2.transform(cv2.absdiff(shown, wanted), np.ones((1, 3))) > 0)
+        rgb = rgb.copy()
+        if changed.any():
+            old, new = (to_linear(pixels[changed][None], DISPLAY) for pixels in (shown, wanted))
+            # Edges need the roll-off undone to lose a bright screen. In solid parts that would only
+            # magnify a slight despill until it dented the highlights.
+            solid = cover[changed][None, :, None] ** 8
+            # Nor may an edge whose estimate touches white come back as a spark.
+            unrolled = np.minimum(_unroll(new), np.maximum(_unroll(old), 1)) - _unroll(old)
+            change = solid * (new - old) + (1 - solid) * unrolled
+            light = to_linear(rgb[changed][None], encoding) + cv2.transform(change, matrix)
+            rgb[changed] = _from_linear(light, encoding)[0]
+        return rgb
+
+    return by_strips(strip, frame, before, after, alpha)
 
 
-def _unview(shown: np.ndarray, encoding: Encoding) -> np.ndarray:
-    linear = np.minimum(to_linear(shown, DISPLAY), 0.98)  # the roll-off's inverse has a pole at 1
-    linear = np.where(linear > _KNEE, (1 - _KNEE) ** 2 / (1 - linear) + 2 * _KNEE - 1, linear)
-    return cv2.transform(linear, gamut_matrix(DISPLAY.gamut, encoding.gamut))
+def _unroll(linear: np.ndarray) -> np.ndarray:
+    linear = np.minimum(linear, 0.98)  # the roll-off's inverse has a pole at 1
+    return np.where(linear > _KNEE, (1 - _KNEE) ** 2 / (1 - linear) + 2 * _KNEE - 1, linear)
 
 
 def _from_linear(linear: np.ndarray, encoding: Encoding) -> np.ndarray:

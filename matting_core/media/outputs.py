@@ -13,7 +13,7 @@ import numpy as np
 from av.video.codeccontext import VideoCodecContext
 
 from matting_core.media.clip import Clip
-from matting_core.media.color import DISPLAY, Encoding, convert, to_float, to_linear
+from matting_core.media.color import DISPLAY, Encoding, by_strips, convert, to_float, to_linear
 from matting_core.media.icc import embed_profile
 from matting_core.media.layers import Layers, Write
 from matting_core.media.pixels import pack_plain, pack_yuv
@@ -23,6 +23,10 @@ from matting_core.media.source import THREADS, create_container
 # Chunks join without re-encoding only if their headers do not depend on their content.
 _X264 = {"preset": "veryfast", "crf": "18", "x264-params": "stitchable=1"}
 _X265 = {"preset": "veryfast", "crf": "18", "x265-params": "log-level=none:open-gop=0:info=0"}
+_LEAN = {
+    "x264-params": ":rc-lookahead=2:sync-lookahead=0:bframes=1",
+    "x265-params": ":rc-lookahead=2:bframes=1:ref=1:frame-threads=1",
+}
 _PRORES = {"profile": "4444", "vendor": "apl0", "flags": "+qscale", "global_quality": str(4 * 118)}
 _VP9 = {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "6", "row-mt": "1", "lag-in-frames": "0"}
 _FFV1 = {"level": "3", "g": "1"}
@@ -92,8 +96,8 @@ def _even(pixels: np.ndarray) -> np.ndarray:
 
 def _exr(layers: Layers, encoding: Encoding) -> av.VideoFrame:
     alpha = to_float(layers.alpha)
-    light = to_linear(layers.foreground, encoding) * alpha[..., None]
-    return pack_plain([*cv2.split(light), alpha], "gbrapf32le")
+    light = by_strips(lambda rgb, a: to_linear(rgb, encoding) * a[..., None], layers.foreground, alpha)
+    return pack_plain([*light.transpose(2, 0, 1), alpha], "gbrapf32le")
 
 
 def _png(layers: Layers, layer: str, clip: Clip) -> av.VideoFrame:
@@ -111,7 +115,9 @@ def _png(layers: Layers, layer: str, clip: Clip) -> av.VideoFrame:
 def _configure(encoder: VideoCodecContext, frame: av.VideoFrame, recipe: _Recipe, clip: Clip) -> None:
     encoder.width, encoder.height, encoder.pix_fmt = frame.width, frame.height, frame.format.name
     encoder.time_base, encoder.sample_aspect_ratio = 1 / clip.rate, Fraction(clip.pixel_aspect)
-    encoder.options = dict(recipe.options)
+    encoder.options = {
+        name: value + _LEAN.get(name, "") if clip.large else value for name, value in recipe.options.items()
+    }
     for tag in ("colorspace", "color_range", "color_primaries", "color_trc"):
         setattr(encoder, tag, getattr(frame, tag))
 
@@ -122,7 +128,8 @@ def _movie_writer(output: str, recipe: _Recipe, clip: Clip, path: Path) -> Itera
     with create_container(path, output) as container:
         stream = container.add_stream(recipe.codec, clip.rate)
         assert isinstance(stream, av.VideoStream)
-        stream.thread_type, stream.thread_count = "AUTO", THREADS
+        stream.thread_count = THREADS
+        stream.thread_type = "AUTO" if recipe.codec == "libx264" and not clip.large else "SLICE"
         count = 0
 
         def write(layers: Layers) -> None:

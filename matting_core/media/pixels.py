@@ -15,7 +15,7 @@ from av import VideoFrame
 from av.filter import Graph
 from av.video.plane import VideoPlane
 
-from matting_core.media.color import Encoding, srgb_encode, to_depth, to_float
+from matting_core.media.color import Encoding, by_strips, srgb_encode, to_depth
 
 # Luma weights of red and blue, and the ITU-T H.273 number.
 MATRICES = {"bt709": (0.2126, 0.0722, 1), "bt601": (0.299, 0.114, 6), "bt2020": (0.2627, 0.0593, 9)}
@@ -51,6 +51,7 @@ def unpack(frame: VideoFrame, encoding: Encoding, deep: bool) -> tuple[np.ndarra
         size = frame.width, frame.height
         yuv_pixels = cv2.merge([c if c.shape[::-1] == size else cv2.resize(c, size) for c in channels])
         to_rgb = np.linalg.inv(_to_yuv(encoding.matrix, bits, encoding.full_range))[:3]
+        del channels  # at 4K every copy counts
         rgb = cv2.transform(yuv_pixels, to_rgb * (255 if yuv_pixels.dtype == np.uint8 else 1))
     else:
         rgb = cv2.merge(channels * (3 // len(channels)))
@@ -66,7 +67,7 @@ def unpack(frame: VideoFrame, encoding: Encoding, deep: bool) -> tuple[np.ndarra
     elif rgb.dtype != np.uint8:
         np.clip(rgb, 0, 1, out=rgb)
     if encoding.transfer == "linear":
-        rgb = srgb_encode(rgb)
+        rgb = by_strips(srgb_encode, rgb)
     dtype = np.float32 if deep else np.uint8
     return to_depth(rgb, dtype), None if alpha is None else to_depth(alpha, dtype)
 
@@ -75,11 +76,9 @@ def pack_yuv(picture: np.ndarray, alpha: np.ndarray | None, layout: str, encodin
     """A tagged video-range frame of planar YUV from RGB, or from one grey channel."""
     frame = VideoFrame(picture.shape[1], picture.shape[0], layout)
     bits, planes = depth(frame), _channels(frame)
-    if bits > 8:
-        picture = to_float(picture)
-    if picture.dtype != np.uint8:
-        picture = np.clip(picture, 0, 1)
-    top = 255 if picture.dtype == np.uint8 else 1
+    if bits > 8 or picture.dtype != np.uint8:
+        picture = to_depth(picture, np.uint16)
+    top = np.iinfo(picture.dtype).max
     if picture.ndim == 2:
         black, span = 16 << (bits - 8), 219 << (bits - 8)
         channels = [cv2.addWeighted(picture, span / top, picture, 0, black)]
@@ -90,9 +89,9 @@ def pack_yuv(picture: np.ndarray, alpha: np.ndarray | None, layout: str, encodin
     for plane, channel in zip(planes, channels, strict=False):
         if plane.shape != channel.shape:
             channel = cv2.resize(channel, plane.shape[::-1], interpolation=cv2.INTER_AREA)
-        plane[:] = channel if channel.dtype == np.uint8 else np.rint(channel)
+        plane[:] = channel
     if alpha is not None:
-        planes[3][:] = to_depth(alpha, np.uint8) if bits == 8 else np.rint(to_float(alpha) * (2**bits - 1))
+        planes[3][:] = to_depth(alpha, np.uint16) >> (16 - bits)
     frame.colorspace, frame.color_range = MATRICES[encoding.matrix][2], 1
     frame.color_primaries, frame.color_trc = encoding.primaries_tag, encoding.transfer_tag
     return frame

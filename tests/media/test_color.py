@@ -45,6 +45,6 @@ def test_a_view_looks_like_video_and_only_its_changes_come_back(transfer):
     assert before.max() <= 1 and abs(before - shown)[1:].max() < 1 / 255
     after = before.copy()
     after[50:] = (0.5, 0.4, 0.3)
-    result = carry_back(frame, before, after, np.ones(frame.shape[:2], bool), encoding)
+    result = carry_back(frame, before, after, np.ones(frame.shape[:2], np.float32), encoding)
     assert np.array_equal(result[:50], frame[:50])
     assert abs(view(result, encoding) - after).max() < 1 / 255
