@@ -7,7 +7,7 @@ from prefect.runtime import flow_run
 
 from flows.clip import render
 from tasks.job import Job
-from tasks.options import Machine, Options
+from tasks.options import Location, Machine, Options
 from tasks.outcome import Outcome, Summary, SweepFailed, describe_flags, explain, printable
 from tasks.report import run_name
 from tasks.sweep import list_footage, note_failure
@@ -19,8 +19,8 @@ from tasks.sweep import list_footage, note_failure
     persist_result=False,
 )
 def bucket(
-    source: str,
-    destination: str,
+    source: Location,
+    destination: Location,
     options: Options = Options(),
     machine: Machine = Machine(),
     overwrite: bool = False,

@@ -8,7 +8,7 @@ from tasks.chunks import Work
 from tasks.clip import check_result, fetch, find_screens, join_chunks, matte_chunk, probe_clip, publish
 from tasks.cluster import spread_chunks
 from tasks.job import Job
-from tasks.options import Machine, Options
+from tasks.options import Location, Machine, Options
 from tasks.outcome import Outcome
 from tasks.progress import Progress
 from tasks.report import report_clip, run_name
@@ -18,8 +18,8 @@ from tasks.verdict import contact_sheet
 
 @flow(name="matte-clip", flow_run_name=lambda: run_name(flow_run.parameters["source"]), persist_result=False)
 def clip(
-    source: str,
-    destination: str,
+    source: Location,
+    destination: Location,
     options: Options = Options(),
     machine: Machine = Machine(),
     overwrite: bool = False,

@@ -37,7 +37,6 @@ def spread_chunks(work: Work, ranges: list[range], progress: Progress) -> None:
     except (OSError, ValueError):
         raise InputError(f"no Dask scheduler answers at {address}") from None
     with client:  # closing it cancels whatever is left
-        client.wait_for_workers(1)
         function: Callable[..., Any] = matte_on_worker if _workers_reach_prefect(client) else render_on_worker
         futures = {client.submit(function, work, chunk, pure=False): chunk for chunk in missing}
         progress.device = "dask"
@@ -52,7 +51,7 @@ def _workers_reach_prefect(client: Any) -> bool:
     api = urlsplit(get_current_settings().api.url or "").hostname or "127.0.0.1"
     if api not in ("127.0.0.1", "localhost", "::1"):
         return True
-    return all(urlsplit(worker).hostname == "127.0.0.1" for worker in client.nthreads())
+    return {urlsplit(worker).hostname for worker in client.nthreads()} == {"127.0.0.1"}
 
 
 def render_on_worker(work: Work, chunk: range) -> None:

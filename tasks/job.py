@@ -11,7 +11,7 @@ from typing import Literal, Self
 import matting_core
 from matting_core.errors import InputError
 from matting_core.naming import choose_outputs
-from matting_core.settings import Output, Settings
+from matting_core.settings import BACKGROUND_OUTPUTS, Output, Settings
 from tasks.manifest import MANIFEST_SUFFIX, Recipe, Result
 from tasks.options import Machine, Options, map_files, named_files
 from tasks.storage import locate
@@ -19,7 +19,6 @@ from tasks.storage.pinned import Pinned, digest
 from tasks.storage.place import Place
 
 SCRATCH_PREFIX = ".matteflow-"
-COMPOSITES = {"composite.mp4", "composite.png", "review.mp4"}  # the outputs that show the background
 
 
 @cache
@@ -99,9 +98,9 @@ class Job:
             return {}
         if (earlier.recipe.source, earlier.recipe.matte) != (self.recipe.source, self.recipe.matte):
             return {}
-        composites = set(self.wanted(earlier.still)) & COMPOSITES
+        composites = set(self.wanted(earlier.still)) & set(BACKGROUND_OUTPUTS)
         if composites and earlier.recipe.background != self.recipe.background:
-            return {kind: name for kind, name in earlier.outputs.items() if kind not in COMPOSITES}
+            return {kind: name for kind, name in earlier.outputs.items() if kind not in BACKGROUND_OUTPUTS}
         return earlier.outputs
 
     def reason_to_skip(self, earlier: Result | None, exists: Callable[[str], bool] = bool) -> str | None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from matting_core.errors import InputError
 from matting_core.settings import Device, Output, Quality, Settings, Transfer, parse_box
@@ -29,13 +29,15 @@ def _split_commas(value: Any) -> Any:
     return [name.strip().lower() for item in items for name in str(item).split(",") if name.strip()]
 
 
+# The form's boxes take a line break for Enter, and Windows copies a path with quotes around it.
+Location = Annotated[str, AfterValidator(lambda text: re.sub(r'^"(.*)"$', r"\1", text.strip()))]
 Texts = Annotated[list[str], BeforeValidator(_as_list)]
 
 
 class Options(BaseModel):
     """What to render. Everything has a default."""
 
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     background: str = Field(
         default="", description="The new background: '#rrggbb', a picture, a clip, or 'blur'."
@@ -138,7 +140,7 @@ class Options(BaseModel):
 class Machine(BaseModel):
     """Where the work is done. None of this changes the result, and a sidecar cannot set it."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     device: Device = Field(default="auto", description="'auto' takes a GPU if there is one.")
     dask: str = Field(

@@ -5,6 +5,7 @@ it wins; from then on anyone who finds that file may finish the replacement, and
 So no run holds a lock, and a dead one blocks nobody.
 """
 
+import time
 from pathlib import Path
 from uuid import uuid4
 
@@ -17,6 +18,7 @@ from tasks.storage.workspace import clear_dead_workspaces
 
 COMMIT = "commit.json"
 STAGED_MANIFEST = "manifest.json"
+GRACE_SECONDS = 3.0  # for a live run to get its own commit under way before another steps in
 
 
 class Commit(Record):
@@ -25,11 +27,16 @@ class Commit(Record):
     stale: list[str]  # files of the earlier result that the new one does not overwrite
 
 
-def settle(job: Job) -> Manifest | None:
+def settle(job: Job, own: Commit | None = None) -> Manifest | None:
     """Finish any replacement that was cut off, and return the result that then stands."""
     clear_dead_workspaces(job.destination)
-    if commit := Commit.load(job.scratch / COMMIT):
-        _apply(job, commit)
+    deadline = time.monotonic() + GRACE_SECONDS
+    while commit := Commit.load(job.scratch / COMMIT):
+        if commit == own or time.monotonic() > deadline:
+            _apply(job, commit)
+            deadline = time.monotonic() + GRACE_SECONDS
+        else:
+            time.sleep(0.1)
     return Manifest.load(job.manifest)
 
 
@@ -80,7 +87,7 @@ def replace_result(job: Job, manifest: Manifest, folder: Path, earlier: Manifest
             (job.scratch / COMMIT).create(commit.encode())
     except FileNotFoundError:  # a run that finished meanwhile has cleared the scratch folder
         pass
-    standing = settle(job)
+    standing = settle(job, own=commit)
     stage.remove_folder()
     job.scratch.prune()
     if not standing or not job.reason_to_skip(standing):
@@ -99,8 +106,10 @@ def _stage(job: Job, name: str) -> Place:
 
 def _apply(job: Job, commit: Commit) -> None:
     stage = _stage(job, commit.stage)
+    standing = job.manifest.stat()  # looked at first: with the new one still staged, this is the old one
     if (stage / STAGED_MANIFEST).stat():
-        job.manifest.remove()
+        if standing:
+            job.manifest.remove()
         in_parallel(lambda name: (job.destination / name).remove(), commit.stale)
         for folder in {name.partition("/")[0] for name in commit.stale if "/" in name}:
             (job.destination / folder).prune()

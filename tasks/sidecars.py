@@ -105,6 +105,7 @@ class Sidecars:
             relative = locate(path).within(self.root) or ".."
         else:
             relative = posixpath.normpath(posixpath.join(posixpath.dirname(sidecar), path))
+        relative = relative.rstrip()  # as Options will, so that the path checked is the path used
         if {".", ".."} & set(relative.split("/")) or not (self.root / relative).within(self.root):
             raise InputError(f"{file!r} is outside the swept folder, and a sidecar cannot reach it")
         return relative

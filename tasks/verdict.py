@@ -9,8 +9,9 @@ from matting_core.media.clip import Clip
 from matting_core.naming import output_name
 from matting_core.quality import sheet
 from matting_core.quality.faults import KINDS, stretches
+from matting_core.settings import BACKGROUND_OUTPUTS
 from tasks.chunks import ChunkRecord, Work
-from tasks.job import COMPOSITES, engine
+from tasks.job import engine
 from tasks.manifest import Flag, Manifest, Moment
 
 MAX_FLAGS = 100
@@ -24,7 +25,7 @@ def write_manifest(
     kept = job.reusable(earlier)
     recipe, options = job.recipe, job.options.given()
     options.pop("outputs", None)
-    if earlier and kept.keys() & COMPOSITES:  # those composites still show their own background
+    if earlier and kept.keys() & set(BACKGROUND_OUTPUTS):  # those composites still show their own background
         recipe, options = earlier.recipe, earlier.options
     scores = np.concatenate([record.scores for record in records])
     worst = _worst_first(records, scores, first)[0]

@@ -97,6 +97,33 @@ def prefect_server(port):
 
 
 @contextmanager
+def serving(home, *arguments, password=""):
+    """The process, and a client of its API."""
+    import httpx
+
+    env = os.environ | {"PREFECT_HOME": str(home), "MATTEFLOW_PASSWORD": password}
+    env["PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS"] = "2"
+    del env["PREFECT_API_URL"]
+    port = free_port()
+    command = [BIN / "matteflow", "serve", "--port", port, *arguments]
+    with background(*command, env=env, cwd=home, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == f"Matteflow is at http://127.0.0.1:{port}\n"
+        auth = tuple(password.split(":")) if password else None
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}/api", auth=auth, timeout=60) as api:
+            yield process, api
+    wait_for(lambda: not listening(port))  # the server outlives no parent, however that dies
+
+
+def deployment(api, name):
+    return next(found for found in api.post("/deployments/filter").json() if found["name"] == name)
+
+
+def start_run(api, name, **parameters):
+    url = f"/deployments/{deployment(api, name)['id']}/create_flow_run"
+    return api.post(url, json={"parameters": parameters}).raise_for_status().json()["id"]
+
+
+@contextmanager
 def s3_server(folder):
     """SeaweedFS if it is installed and moto's server if not, behind a relay at AWS_ENDPOINT_URL."""
     port = free_port()

@@ -1,8 +1,8 @@
 """Objects in S3, with every request retried through an outage."""
 
 import io
-import logging
 import random
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -54,7 +54,8 @@ class Account:
                 if time.monotonic() > deadline:
                     self.answered = False
                     raise StorageError(f"{place}: the S3 server does not answer ({error})") from None
-                logging.getLogger("prefect.matteflow").warning("%s: %s; trying again", place, error)
+                if self.answered and pause == 2:  # say it once, when it is more than a blip
+                    print(f"S3 does not answer; waiting for up to {OUTAGE_SECONDS} s", file=sys.stderr)
                 time.sleep(pause * random.uniform(0.5, 1))
                 pause = min(2 * pause, 30)
             else:

@@ -1,0 +1,142 @@
+"""`serve` and work pools, as an editor and an administrator use them."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests import footage, servers
+from tests.results import clip_bytes, kept_chunks, pixels, put
+from tests.servers import BIN, background, deployment, serving, start_run, wait_for
+
+PASSWORD = "edit:suite 4"
+CHROMIUM = shutil.which("chromium")
+OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """A database apart from the other tests', and a working folder with modules of our names in it."""
+    folder = tmp_path_factory.mktemp("serve")
+    for module in ("tasks.py", "flows.py"):
+        (folder / module).write_text("raise SystemExit('the wrong module')")
+    return folder
+
+
+def state(api, run):
+    return api.get(f"/flow_runs/{run}").json()["state"]
+
+
+def final_state(api, run):
+    ends = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
+    return wait_for(lambda: (now := state(api, run))["type"] in ends and now, every=0.25)
+
+
+def slow_clip():
+    return clip_bytes(960, footage.SIZE, sound=False)
+
+
+class TestWithAPassword:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def api(cls, home, s3_bucket):
+        with serving(home, password=PASSWORD) as (_, api):
+            yield api
+
+    def test_the_api_needs_it(self, api):
+        assert httpx.post(f"{api.base_url}deployments/filter").status_code == 401
+        assert {found["name"] for found in api.post("/deployments/filter").json()} == {"clip", "bucket"}
+
+    @pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
+    def test_an_editor_starts_a_run_from_the_form_and_finds_the_contact_sheet(self, api, s3, tmp_path):
+        from playwright.sync_api import expect, sync_playwright
+
+        source = put(s3 / "take 7.mp4", clip_bytes(12, footage.SIZE))
+        site, shots = str(api.base_url).removesuffix("/api/"), Path(os.environ.get("SCREENSHOTS", tmp_path))
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+            page = browser.new_page(viewport={"width": 1500, "height": 1400})
+            page.route(lambda url: not url.startswith(site), lambda route: route.abort())
+            page.set_default_timeout(60_000)
+            page.goto(site)
+            page.locator("input[type=password]").fill(PASSWORD)
+            page.keyboard.press("Enter")
+            page.wait_for_url(lambda url: "login" not in url)
+            page.goto(f"{site}/deployments/deployment/{deployment(api, 'clip')['id']}/run")
+            page.get_by_role("textbox", name="source").fill(f"{source}\n")
+            page.get_by_role("textbox", name="destination").fill(str(s3 / "out"))
+            page.get_by_role("textbox", name="Background").fill("#2040ff")
+            page.get_by_role("button", name="Select Outputs").click()
+            page.get_by_role("option", name="composite.mp4").click()
+            page.keyboard.press("Escape")
+            page.screenshot(path=shots / "form.png")
+            with page.expect_response(re.compile("create_flow_run")) as submitted:
+                page.get_by_role("button", name="Submit").click()
+            run = submitted.value.json()["id"]
+            assert final_state(api, run)["type"] == "COMPLETED"
+
+            page.goto(f"{site}/runs/flow-run/{run}")
+            expect(page.get_by_role("navigation", name="breadcrumb")).to_contain_text(
+                "take 7.mp4", timeout=60_000
+            )
+            page.get_by_role("tab", name="Artifacts").click()
+            page.get_by_text("Contact sheet and outputs").wait_for()
+            page.screenshot(path=shots / "run.png")
+            page.get_by_text("Contact sheet and outputs").click()
+            sheet = page.get_by_role("img", name="Contact sheet")
+            expect(sheet).to_have_js_property("naturalWidth", 1280, timeout=60_000)
+            expect(page.get_by_role("cell", name=str(s3 / "out/take 7_composite.mp4"))).to_be_visible()
+            page.screenshot(path=shots / "sheet.png")
+        assert sorted((s3 / "out").files()) == ["take 7_composite.mp4", "take 7_manifest.json"]
+
+    def test_cancel_stops_the_work_and_keeps_finished_chunks(self, api, tmp_path):
+        from tasks.storage import locate
+
+        source, out = put(locate(str(tmp_path / "take.mp4")), slow_clip()), locate(str(tmp_path / "out"))
+        run = start_run(api, "clip", source=source, destination=str(out))
+        wait_for(lambda: kept_chunks(out))
+        api.post(f"/flow_runs/{run}/set_state", json={"state": {"type": "CANCELLING"}}).raise_for_status()
+        assert final_state(api, run)["type"] == "CANCELLED"
+        wait_for(lambda: not any(".work." in name for name in out.files()))
+        assert out.files().keys() == kept_chunks(out).keys() and 0 < len(out.files()) < 4
+
+
+def test_a_schedule_picks_up_a_later_upload_and_outlives_a_dead_run(home, s3):
+    watch = ["--watch", s3 / "in", s3 / "out", "--outputs", "alpha.mp4", "--cron"]
+    with serving(home, *watch, "0 0 1 1 *") as (process, api):
+        put(s3 / "slow/take.mp4", slow_clip())
+        dead = start_run(api, "bucket", source=str(s3 / "slow"), destination=str(s3 / "slow-out"))
+        wait_for(lambda: state(api, dead)["type"] != "SCHEDULED")
+        tick = start_run(api, "bucket", source=str(s3 / "in"), destination=str(s3 / "out"))
+        assert final_state(api, tick)["message"] == "Deployment concurrency limit reached."
+
+        bucket = f"/deployments/{deployment(api, 'bucket')['id']}/create_flow_run"
+        for foreign in ({"Origin": "http://pages.example"}, {"Origin": "null"}, {"Host": "pages.example"}):
+            assert api.post(bucket, content="{}", headers=foreign).status_code == 403
+        servers.kill(process)
+
+    with serving(home, *watch, "* * * * * */5") as (_, api):
+        assert state(api, dead)["type"] == "CRASHED"
+        assert len(deployment(api, "bucket")["schedules"]) == 1
+        put(s3 / "in/late.mp4")
+        wait_for((s3 / "out/late.mp4/late_manifest.json").stat, every=0.5)
+    assert len(pixels(s3 / "out/late.mp4/late_alpha.mp4")) == 6
+
+
+def test_a_process_worker_in_an_empty_folder_runs_the_deployment(prefect_server, s3, tmp_path):
+    with httpx.Client(base_url=f"{prefect_server}/api", timeout=60) as api:
+        from prefect.workers.process import ProcessWorker
+
+        pool = {"name": "render", "type": "process"}
+        template = ProcessWorker.get_default_base_job_template()
+        api.post("/work_pools/", json=pool | {"base_job_template": template}).raise_for_status()
+        done = servers.matteflow("deploy", "--pool", "render")
+        assert done.returncode == 0, done.stderr
+        run = start_run(api, "clip", source=put(s3 / "take.mp4"), destination=str(s3 / "out"))
+        with background(BIN / "prefect", "worker", "start", "--pool", "render", "--run-once", cwd=tmp_path):
+            assert final_state(api, run)["type"] == "COMPLETED"
+        assert api.get(f"/flow_runs/{run}").json()["name"] == "take.mp4"
+    assert len(pixels(s3 / "out/take_foreground.mov")) == 6
