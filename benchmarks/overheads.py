@@ -92,13 +92,11 @@ def download(folder: Path, relay: servers.Relay) -> None:
         for name, extra in (("one process", []), ("two Dask workers", ["--dask", address])):
             before = relay.downloaded
             timed(lambda: servers.matteflow("run", source, folder / name, "--outputs", "alpha.mp4", *extra))  # noqa: B023
-            print(
-                f"{name}: a clip of {size / 1e6:.0f} MB is read {(relay.downloaded - before) / size:.2f} times"
-            )
+            print(f"{name}: {size / 1e6:.0f} MB read {(relay.downloaded - before) / size:.2f} times")
 
 
 def cancel(folder: Path, relay: servers.Relay) -> None:
-    """From Cancel until a served run of 1080p footage has stopped its threads and cleared its workspace."""
+    """From Cancel until a served 1080p run has stopped its threads and cleared its workspace."""
     source, out = footage.screen_clip(folder / "long.mp4", 240, (1920, 1080)), folder / "cancelled"
     with servers.serving(folder) as (_, api):
         run = servers.start_run(api, "clip", source=str(source), destination=str(out))

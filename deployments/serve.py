@@ -22,11 +22,13 @@ def serve(
     if not password and not is_loopback(host):
         raise InputError(f"listening on {host} lets others start runs: set MATTEFLOW_PASSWORD first")
     if password:
-        os.environ["PREFECT_SERVER_API_AUTH_STRING"] = os.environ["PREFECT_API_AUTH_STRING"] = password
+        os.environ["PREFECT_API_AUTH_STRING"] = password
     os.environ["PREFECT_SERVER_UI_API_URL"] = "/api"
+    home = os.path.expanduser(os.environ.get("PREFECT_HOME", "~/.prefect"))
+    os.environ.setdefault("PREFECT_SERVER_UI_STATIC_DIRECTORY", f"{home}/ui")  # not among the packages
     os.environ.setdefault("PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT", "false")
     os.environ.setdefault("PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS", "10")
-    with Server(host, port) as server:
+    with Server(host, port, password) as server:
         from prefect.settings import PREFECT_API_URL, temporary_settings
 
         from deployments.catalog import catalog

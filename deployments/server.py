@@ -23,7 +23,7 @@ App = Callable[[Any, Any, Any], Awaitable[None]]
 class Server:
     """With no `host`, the API alone on a free loopback port, unless Prefect is set to use another server."""
 
-    def __init__(self, host: str = "", port: int = 0) -> None:
+    def __init__(self, host: str = "", port: int = 0, password: str = "") -> None:
         self._host = host or "127.0.0.1"
         self._log = None if host else tempfile.TemporaryFile("w+")  # noqa: SIM115
         self._process = subprocess.Popen(
@@ -31,6 +31,7 @@ class Server:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
+            env=os.environ | ({"PREFECT_SERVER_API_AUTH_STRING": password} if password else {}),
             text=True,
             start_new_session=True,  # Ctrl-C stops the runs first, and they still need the server
         )

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import secrets
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -13,18 +14,20 @@ from matting_core.errors import InputError
 def prefect_session(meanwhile: Callable[[], object] = lambda: None) -> Iterator[None]:
     """`meanwhile` is called while an embedded server starts."""
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    password = secrets.token_urlsafe()  # the database holds credentials, and a machine may have other users
     with ExitStack() as stack:
-        server = None if os.environ.get("PREFECT_API_URL") else stack.enter_context(Server())
+        server = None if os.environ.get("PREFECT_API_URL") else stack.enter_context(Server(password=password))
         gc.disable()  # the imports make millions of objects and free few
         meanwhile()
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
-        from prefect.settings import PREFECT_API_URL, temporary_settings
+        from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
         gc.freeze()
         gc.enable()
         if server and not PREFECT_API_URL.value():
-            stack.enter_context(temporary_settings({PREFECT_API_URL: f"{server.wait_until_ready()}/api"}))
+            url = f"{server.wait_until_ready()}/api"
+            stack.enter_context(temporary_settings({PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password}))
         else:
             check_server()
         stack.callback(EventsWorker.drain_all, timeout=10)

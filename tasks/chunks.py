@@ -4,6 +4,7 @@ import shutil
 import tarfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from matting_core.matte.matter import Matte
 
 RECORD = "chunk.json"
+FEWEST_ROWS = 3  # of a contact sheet, however few chunks a clip has
 
 
 class ChunkRecord(Record):
@@ -32,8 +34,7 @@ class ChunkRecord(Record):
 
     device: str
     scores: list[list[float]]  # for each frame, one for each kind of fault
-    worst: int
-    row: bytes  # the worst frame, for the contact sheet
+    rows: dict[int, bytes]  # the worst frames, for the contact sheet
 
 
 class Work:
@@ -69,7 +70,10 @@ def render(work: Work, chunk: range, bench: Bench, on_frame: Callable[[str], Non
     from matting_core.render import preview_composite, render_chunk
 
     device = make_matter(bench.settings).device.type  # a missing GPU is not the footage's fault
-    inspector, folder, clip = Inspector(), bench.folder_for(chunk), work.clip
+    folder, clip = bench.folder_for(chunk), work.clip
+    rows = -(-FEWEST_ROWS * len(chunk) // len(work.plan.frames))
+    composite = partial(preview_composite, clip, work.plan, bench.settings)
+    inspector = Inspector(chunk, rows, composite, clip.displayed_width / clip.height)
 
     def see(index: int, matte: "Matte") -> None:
         inspector.see(index, matte)
@@ -77,11 +81,7 @@ def render(work: Work, chunk: range, bench: Bench, on_frame: Callable[[str], Non
 
     with reading_footage():
         render_chunk(bench.source, clip, work.plan, work.shots, chunk, bench.settings, folder, see)
-    worst, row = inspector.worst(
-        lambda index, matte: preview_composite(clip, work.plan, bench.settings, index, matte),
-        clip.displayed_width / clip.height,
-    )
-    record = ChunkRecord(device=device, scores=inspector.scores, worst=worst, row=row)
+    record = ChunkRecord(device=device, scores=inspector.scores, rows=inspector.rows)
     (folder / RECORD).write_text(record.model_dump_json())
     work.job.verify()
     with tarfile.open(folder.with_suffix(".tar"), "w", copybufsize=2**20) as archive:  # type: ignore[call-overload]

@@ -28,7 +28,7 @@ def write_manifest(
     if earlier and kept.keys() & set(BACKGROUND_OUTPUTS):  # those composites still show their own background
         recipe, options = earlier.recipe, earlier.options
     scores = np.concatenate([record.scores for record in records])
-    worst = _worst_first(records, scores, first)[0]
+    _, worst_row = _rows_worst_first(records, first)[0]
     return Manifest(
         recipe=recipe,
         made_by=job.made_by,
@@ -48,20 +48,21 @@ def write_manifest(
         seconds=dict(seconds),
         flags=_flags(clip, scores, first),
         worth_checking=_moments(clip, scores, first),
-        thumbnail=_data_url(sheet.thumbnail(worst.row)),
+        thumbnail=_data_url(sheet.thumbnail(worst_row)),
     )
 
 
 def contact_sheet(work: Work, records: list[ChunkRecord]) -> str:
-    """The worst frame of each of the worst chunks, in the clip's order, as a data: URL."""
-    scores = np.concatenate([record.scores for record in records])
-    shown = sorted(_worst_first(records, scores, work.plan.first)[:MAX_MOMENTS], key=lambda r: r.worst)
-    rows = [(f"frame {record.worst}   {work.clip.timecode_at(record.worst)}", record.row) for record in shown]
+    """The worst frames, in the clip's order, as a data: URL."""
+    shown = sorted(_rows_worst_first(records, work.plan.first)[:MAX_MOMENTS])
+    rows = [(f"frame {frame}   {work.clip.timecode_at(frame)}", row) for frame, row in shown]
     return _data_url(sheet.contact_sheet(rows))
 
 
-def _worst_first(records: list[ChunkRecord], scores: np.ndarray, first: int) -> list[ChunkRecord]:
-    return sorted(records, key=lambda record: -scores[record.worst - first].max())
+def _rows_worst_first(records: list[ChunkRecord], first: int) -> list[tuple[int, bytes]]:
+    scores = [max(frame) for record in records for frame in record.scores]
+    rows = [row for record in records for row in record.rows.items()]
+    return sorted(rows, key=lambda row: -scores[row[0] - first])
 
 
 def _flags(clip: Clip, scores: np.ndarray, first: int) -> list[Flag]:

@@ -11,28 +11,30 @@ from matting_core.quality.sheet import contact_row
 
 
 class Inspector:
-    def __init__(self) -> None:
+    """`frames` is cut into `parts`, and each part's worst frame gets a row of the contact sheet."""
+
+    def __init__(
+        self, frames: range, parts: int, composite: Callable[[int, Matte], np.ndarray], aspect: float
+    ) -> None:
         self.scores: list[list[float]] = []
-        self._meter = FaultMeter()
+        self.rows: dict[int, bytes] = {}
+        self._ends = {frames[-(-len(frames) * (part + 1) // parts) - 1] for part in range(parts)}
+        self._composite, self._aspect, self._meter = composite, aspect, FaultMeter()
         self._worst: tuple[float, int, Matte] | None = None
 
     def see(self, index: int, matte: Matte) -> None:
         step = -(-max(matte.alpha.shape) // SIDE)
-        scores = self._meter.measure(
-            _pixels(matte.picture[::step, ::step]), _pixels(matte.alpha[::step, ::step])
-        )
+        alpha = _pixels(matte.alpha[::step, ::step])
+        scores = self._meter.measure(_pixels(matte.picture[::step, ::step]), alpha)
         self.scores.append([round(score, 2) for score in scores])
         # Among faultless frames, show the one with most of the subject in it rather than a slate.
-        rank = max(scores) + 1e-3 * float(_pixels(matte.alpha[:: 4 * step, :: 4 * step]).mean()) / 255
+        rank = max(scores) + 1e-3 * float(alpha.mean()) / 255
         if self._worst is None or rank > self._worst[0]:
             self._worst = rank, index, matte
-
-    def worst(self, composite: Callable[[int, Matte], np.ndarray], aspect: float) -> tuple[int, bytes]:
-        """The worst frame's index, and its row of a contact sheet."""
-        assert self._worst is not None
-        _, index, matte = self._worst
-        panels = matte.picture, matte.trimap(), matte.alpha
-        return index, contact_row([*map(_pixels, panels), composite(index, matte)], aspect)
+        if index in self._ends:
+            (_, shown, matte), self._worst = self._worst, None
+            panels = [_pixels(panel) for panel in (matte.picture, matte.trimap(), matte.alpha)]
+            self.rows[shown] = contact_row([*panels, self._composite(shown, matte)], self._aspect)
 
 
 def _pixels(tensor: torch.Tensor) -> np.ndarray:

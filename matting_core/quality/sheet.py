@@ -35,8 +35,8 @@ def thumbnail(row: bytes) -> bytes:
 
 
 def _caption(text: str, width: int) -> np.ndarray:
-    strip = np.full((24, width, 3), 32, np.uint8)
-    cv2.putText(strip, text, (6, 17), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (235, 235, 235), 1, cv2.LINE_AA)
+    strip = np.full((32, width, 3), 32, np.uint8)
+    cv2.putText(strip, text, (6, 23), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (235, 235, 235), 1, cv2.LINE_AA)
     return strip
 
 
