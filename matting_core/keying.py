@@ -59,6 +59,7 @@ def key_frames(
                 own = torch.from_numpy(picture.alpha).to(matter.device)
                 matte = replace(matte, alpha=matte.alpha.minimum(own))
             yield _in_own_encoding(index, matte, picture, clip)
+            del picture, matte
 
 
 def make_matter(settings: Settings) -> Matter:

@@ -12,7 +12,7 @@ import torch
 from matting_core.composite.background import backgrounds, blurred
 from matting_core.composite.bleed import bleed
 from matting_core.composite.blend import over
-from matting_core.keying import key_frames
+from matting_core.keying import Keyed, key_frames, make_matter
 from matting_core.matte.matter import Matte
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, to_depth
@@ -45,27 +45,17 @@ def render_chunk(
     """Write each of the plan's outputs to `folder / output`. `on_frame` may raise to stop the work."""
     started = time.perf_counter()
     folder.mkdir(parents=True, exist_ok=True)
-    wanted = {output.partition(".")[0] for output in plan.outputs}
     with ExitStack() as stack:
         writers = [stack.enter_context(open_writer(output, clip, folder / output)) for output in plan.outputs]
         write = stack.enter_context(behind(writers, clip.large))
         behinds = backgrounds(settings.background, plan.background, clip, chunk, clip.encoding)
         scenery = stack.enter_context(closing(ahead(((rgb,) for rgb in behinds), clip.large)))
         for keyed in stack.enter_context(closing(key_frames(source, clip, plan, shots, chunk, settings))):
-            alpha = keyed.matte.alpha
             if on_frame:
                 on_frame(keyed.index, keyed.matte)
-            layers = Layers(_number(clip, keyed.index, settings), alpha.cpu().numpy())
-            if wanted & {"foreground", "png", "exr"}:
-                layers.foreground = bleed(keyed.foreground.cpu().numpy(), layers.alpha)
-            if BACKGROUND_OUTPUTS.intersection(plan.outputs):
-                layers.composite = _compose(keyed.picture, keyed.foreground, alpha, *next(scenery))
-            if "review" in wanted:
-                layers.source = keyed.picture.cpu().numpy()
-            if "trimap" in wanted:
-                layers.trimap = keyed.matte.trimap().cpu().numpy()
-            write(layers)
-    return ChunkReport(len(chunk), time.perf_counter() - started, alpha.device.type)
+            write(_layers(keyed, _number(clip, keyed.index, settings), plan.outputs, *next(scenery)))
+            del keyed  # or its frames would stay in memory while the next are made
+    return ChunkReport(len(chunk), time.perf_counter() - started, make_matter(settings).device.type)
 
 
 def preview_composite(clip: Clip, plan: Plan, settings: Settings, index: int, matte: Matte) -> np.ndarray:
@@ -74,6 +64,25 @@ def preview_composite(clip: Clip, plan: Plan, settings: Settings, index: int, ma
         backgrounds(settings.background, plan.background, clip, range(index, index + 1), DISPLAY)
     )
     return to_depth(_compose(matte.picture, matte.foreground, matte.alpha, background), np.uint8)
+
+
+def _layers(keyed: Keyed, number: str, outputs: Sequence[str], background: np.ndarray | None) -> Layers:
+    wanted, alpha = {output.partition(".")[0] for output in outputs}, keyed.matte.alpha
+
+    def compact(rgb: np.ndarray) -> np.ndarray:
+        return rgb if rgb.dtype == np.uint8 else to_depth(rgb, np.uint16)
+
+    layers = Layers(number, alpha.cpu().numpy())
+    if wanted & {"foreground", "png", "exr"}:
+        foreground = keyed.foreground.cpu().numpy()
+        layers.foreground = bleed(foreground if "exr" in wanted else compact(foreground), layers.alpha)
+    if BACKGROUND_OUTPUTS.intersection(outputs):
+        layers.composite = compact(_compose(keyed.picture, keyed.foreground, alpha, background))
+    if "review" in wanted:
+        layers.source = compact(keyed.picture.cpu().numpy())
+    if "trimap" in wanted:
+        layers.trimap = keyed.matte.trimap().cpu().numpy()
+    return layers
 
 
 def _compose(

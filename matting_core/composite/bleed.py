@@ -17,10 +17,12 @@ def bleed(foreground: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     height, width = alpha.shape
     size = -(-width // _BLOCK), -(-height // _BLOCK)
     visible = (alpha > 0).view(np.uint8)
-    colour, cover = (
-        cv2.resize(layer, size, interpolation=cv2.INTER_AREA)
-        for layer in (to_float(cv2.copyTo(foreground, visible)), visible.astype(np.float32))
-    )
+
+    def shrunk(layer: np.ndarray) -> np.ndarray:
+        return cv2.resize(layer, size, interpolation=cv2.INTER_AREA)
+
+    colour = np.dstack([shrunk(to_float(cv2.extractChannel(foreground, c) * visible)) for c in range(3)])
+    cover = shrunk(visible.astype(np.float32))
     mean = to_depth(colour / np.maximum(cover, 1e-6)[..., None], foreground.dtype)
     filled = cv2.resize(mean, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
     return cv2.copyTo(foreground, visible, filled)

@@ -161,5 +161,5 @@ class MovieDecoder(ExitStack):
         for stream in self._container.streams:
             stream.discard = Discard.default if stream is self._video else Discard.all
         self._decoder = open_decoder(self._video)
-        self._decoder.thread_type, self._decoder.thread_count = "AUTO", THREADS
+        self._decoder.thread_type, self._decoder.thread_count = "AUTO", 2 if self._clip.large else THREADS
         self._used = False

@@ -24,8 +24,8 @@ from matting_core.media.source import THREADS, create_container
 _X264 = {"preset": "veryfast", "crf": "18", "x264-params": "stitchable=1"}
 _X265 = {"preset": "veryfast", "crf": "18", "x265-params": "log-level=none:open-gop=0:info=0"}
 _LEAN = {
-    "x264-params": ":rc-lookahead=2:sync-lookahead=0:bframes=1",
-    "x265-params": ":rc-lookahead=2:bframes=1:ref=1:frame-threads=1",
+    "x264-params": ":rc-lookahead=1:sync-lookahead=0:bframes=0",
+    "x265-params": ":rc-lookahead=1:bframes=0:ref=1:frame-threads=1",
 }
 _PRORES = {"profile": "4444", "vendor": "apl0", "flags": "+qscale", "global_quality": str(4 * 118)}
 _VP9 = {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "6", "row-mt": "1", "lag-in-frames": "0"}

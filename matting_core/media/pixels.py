@@ -49,10 +49,10 @@ def unpack(frame: VideoFrame, encoding: Encoding, deep: bool) -> tuple[np.ndarra
 
     if frame.format.name.startswith("yuv"):
         size = frame.width, frame.height
-        yuv_pixels = cv2.merge([c if c.shape[::-1] == size else cv2.resize(c, size) for c in channels])
+        rgb = cv2.merge([c if c.shape[::-1] == size else cv2.resize(c, size) for c in channels])
         to_rgb = np.linalg.inv(_to_yuv(encoding.matrix, bits, encoding.full_range))[:3]
         del channels  # at 4K every copy counts
-        rgb = cv2.transform(yuv_pixels, to_rgb * (255 if yuv_pixels.dtype == np.uint8 else 1))
+        rgb = cv2.transform(rgb, to_rgb * (255 if rgb.dtype == np.uint8 else 1))
     else:
         rgb = cv2.merge(channels * (3 // len(channels)))
         if len(channels) == 1 and not encoding.full_range:

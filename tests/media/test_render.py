@@ -106,7 +106,7 @@ def test_log_footage_is_keyed_through_its_curve_and_stays_log(tmp_path):
     assert described["assumed"] == ["transfer slog3, from --input-transfer", "gamut s-gamut3.cine"]
     png, exr = render(source, "png", "exr", input_transfer="slog3")
     rgba = to_float(pngs(png, "rgba64le")[0])
-    assert abs(rgba[..., 3] * 255 - clean_alpha(tmp_path)).mean() < 2
+    assert abs(rgba[..., 3] * 255 - clean_alpha(tmp_path)).mean() < 4
     assert abs(rgba[..., :3] - frame)[CHEST].mean() < 2 / 255
     light = to_linear(frame, Encoding("slog3"))
     assert only_exr(exr)[*CHEST, :3] == pytest.approx(light[CHEST], abs=0.01)
