@@ -73,6 +73,7 @@ def _figure(phase: float) -> np.ndarray:
         oval(side, -10, (22, 12), (245, 242, 238))
         oval(side, -10, (11, 12), (70, 48, 36))
     oval(0, 78, (48, 24), (160, 70, 72), 180)
+    oval(0, -140, (105, 48), (170, 130, 72))
     hair(900, 1.3, 135, 170)
     return cv2.resize(canvas, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
 

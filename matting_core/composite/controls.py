@@ -12,7 +12,7 @@ from matting_core.matte.matter import Matte
 from matting_core.media.color import to_depth, to_float
 from matting_core.settings import Settings
 
-_CREASE = 0.08  # a screen this much darker than its plate is only creased or noisy
+_CREASE = 0.05  # a screen this much darker than its plate is only creased or noisy
 
 
 def adjust(matte: Matte, settings: Settings, keep: np.ndarray | None, garbage: np.ndarray | None) -> Matte:
@@ -73,15 +73,29 @@ def _extend(foreground: np.ndarray, keyed: np.ndarray, alpha: np.ndarray, reach:
 
 
 def _shadow(picture: np.ndarray, plate: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    """How much darker than its plate the screen is, where it still has the plate's hue."""
-    seen, lit = (np.einsum("yxc,yxc->yx", rgb, rgb) + 1e-6 for rgb in (picture, plate))
-    along = np.einsum("yxc,yxc->yx", picture, plate)
-    darker = np.clip((1 - along / lit - _CREASE) / (1 - _CREASE), 0, 1)
-    same_hue = np.clip((along / np.sqrt(seen * lit) - 0.94) / 0.04, 0, 1)
+    """How much darker the screen is than it would be unshaded, where it still has the plate's hue."""
+    height, width = alpha.shape
+    step = max(max(height, width) // 640, 1)
+    picture, plate, alpha = (
+        cv2.resize(layer, (max(width // step, 1), max(height // step, 1)), interpolation=cv2.INTER_AREA)
+        for layer in (picture, plate, alpha)
+    )
+    seen, lit = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (picture, plate))
+    darker = np.clip((1 - seen / (_fill_dips(lit) + 1e-6) - _CREASE) / (1 - _CREASE), 0, 1)
+    lengths = np.linalg.norm(picture, axis=2) * np.linalg.norm(plate, axis=2) + 1e-6
+    same_hue = np.clip(((picture * plate).sum(2) / lengths - 0.9) / 0.05, 0, 1)
     # The subject's own edge is darker too, so the shadow beneath it is taken from the clear screen nearby.
     clear = cv2.erode((alpha == 0).astype(np.float32), np.ones((3, 3), np.uint8)) + 1e-6
-    shadow = weighted_blur((darker * same_hue)[..., None], clear, max(max(alpha.shape) / 480, 1))[..., 0]
-    return np.where(shadow < 0.01, 0, shadow)
+    shadow = weighted_blur((darker * same_hue)[..., None], clear, 1.5)[..., 0]
+    return cv2.resize(np.where(shadow < 0.01, 0, shadow), (width, height))
+
+
+def _fill_dips(light: np.ndarray) -> np.ndarray:
+    """The plate follows broad shadows. A closing lifts them, and leaves light that falls off to an edge."""
+    reach = max(light.shape) // 4 + 1
+    padded = cv2.copyMakeBorder(light, reach, reach, reach, reach, cv2.BORDER_REPLICATE)
+    closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.ones((2 * reach + 1,) * 2, np.uint8))
+    return closed[reach:-reach, reach:-reach]
 
 
 def _mix(one: np.ndarray, other: np.ndarray, share: np.ndarray) -> np.ndarray:

@@ -60,7 +60,7 @@ def test_shadows_darken_the_background_but_rigging_does_not(strength):
     picture[70:, 112:140] //= 2
     picture[:30, 130:] = 40
     alpha, foreground = adjusted(picture=picture, shadows=strength)
-    assert alpha[84, 125] == pytest.approx(0.46 * strength, abs=0.02)
+    assert alpha[84, 125] == pytest.approx(0.475 * strength, abs=0.02)
     assert foreground[84, 125].max() == 0
     assert alpha[15, 145] == alpha[50, 150] == 0
     assert alpha[64, 70] == 1 and tuple(foreground[64, 70]) == SHIRT
@@ -80,6 +80,15 @@ def test_white_is_always_kept_or_removed_whatever_else_is_set(seed):
     assert alpha.min() >= 0 and alpha.max() <= 1
     assert (alpha[garbage == 1] == 0).all() and (alpha[kept] == 1).all()
     assert np.array_equal(foreground[kept], screen_frame(0)[kept])
+
+
+def test_a_broad_shadow_reaches_the_composite_but_a_vignette_does_not(tmp_path):
+    y, x = np.mgrid[-1:1:192j, -1:1:320j]
+    light = (1 - 0.2 * x**2) * (1 - 0.35 * np.exp(-(((x - 0.55) / 0.12) ** 2) - ((y - 0.5) / 0.3) ** 2))
+    picture = (screen_frame(0, (320, 192)) * light[..., None]).astype(np.uint8)
+    [composite] = render(save(tmp_path / "a.png", picture), "composite.png", background="#fff", shadows=1)
+    grey = decode(composite)[0, ..., 0]
+    assert grey[144, 248] < 200 and grey[:40, 280:].min() == grey[:, :40].min() == 255
 
 
 def test_regions_as_boxes_pictures_and_clips(tmp_path):
