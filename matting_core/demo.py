@@ -55,7 +55,7 @@ def _figure(phase: float) -> np.ndarray:
 
     def hair(count: int, spread: float, root: float, longest: float) -> None:
         along = np.linspace(0, 1, 12)
-        angle, length, stray = (dice.uniform(*span, (count, 1)) for span in ((-1, 1), (0.35, 1), (-20, 70)))
+        angle, length, stray = dice.uniform((-1, 0.35, -20), (1, 1, 70), (count, 3)).T[..., None]
         angle, length = spread * angle, longest * length * along
         wind = (55 * np.sin(2 * phase - 3 * along + angle) + stray) * (length / longest) ** 2
         xs = x + np.sin(angle) * (0.75 * root + 0.6 * length) + wind

@@ -1,8 +1,8 @@
 """Everything that is settled before the first frame is rendered. Nothing here imports torch."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain, groupby
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,7 @@ from matting_core.settings import Output, Settings, parse_color
 from matting_core.subject.shots import Shot, find_shots
 
 MAX_SAMPLES = 600
-_DENSE_SAMPLES = 48
+_DENSE_SAMPLES = 24
 _LEAD_IN = 4  # frames between a key frame and a chunk's start, for the neighbours that its first matte needs
 
 
@@ -76,10 +76,8 @@ def survey(source: Source, clip: Clip, settings: Settings) -> list[Shot]:
         return []
     color = parse_color(settings.screen_color) if settings.screen_color else None
     for indices in _samplings(clip):
-        with closing(read(source, clip, (range(index, index + 1) for index in indices))) as pictures:
-            views = (view(picture.rgb, clip.encoding) for picture in pictures)
-            if shots := find_shots(zip(indices, views, strict=True), color):
-                return shots
+        if shots := find_shots(_samples(source, clip, indices), color):
+            return shots
     raise no_screen(clip.name)
 
 
@@ -87,6 +85,16 @@ def no_screen(name: str) -> InputError:
     return InputError(
         f"no screen found in {name}: name its colour with --screen-color, or give a still a --mask"
     )
+
+
+def _samples(source: Source, clip: Clip, indices: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
+    """Frames that follow one key frame are decoded in one go."""
+    keys, wanted = clip.timeline.keys, set(indices)
+    runs = (list(run) for _, run in groupby(indices, lambda index: np.searchsorted(keys, index, "right")))
+    spans = [range(run[0], run[-1] + 1) for run in runs]
+    for index, picture in zip(chain(*spans), read(source, clip, spans), strict=True):
+        if index in wanted:
+            yield index, view(picture.rgb, clip.encoding)
 
 
 def _samplings(clip: Clip) -> Iterator[Sequence[int]]:

@@ -17,7 +17,7 @@ from matting_core.media.probe import probe
 from matting_core.media.read import read_first
 from matting_core.plan import plan, survey
 from matting_core.settings import Settings
-from tests.footage import SHIRT, decode, encode, index_of, save, screen_clip, screen_frame, true_alpha
+from tests.footage import GREEN, SHIRT, decode, encode, index_of, save, screen_clip, screen_frame, true_alpha
 from tests.rendering import render
 
 BLUE = (20, 60, 200)
@@ -190,6 +190,12 @@ def test_a_black_opening_with_the_only_key_frame_is_looked_past(tmp_path):
     source = encode(tmp_path / "a.mp4", frames, options={"x264-params": "scenecut=0"})
     assert probe(source).timeline.keys.tolist() == [0]
     assert survey(source, probe(source), Settings())[0].first == 6
+
+
+def test_each_shot_is_keyed_against_its_own_screen(tmp_path):
+    frames = [screen_frame(index, screen=BLUE if index >= 30 else GREEN) for index in range(40)]
+    alpha = decode(*render(encode(tmp_path / "a.mp4", frames, gop=10), "alpha.mkv"), "gray")
+    assert alpha[:, *SCREEN].max() == 0 and alpha[:, *CHEST].min() == 255
 
 
 def test_footage_with_no_screen_fails(tmp_path):
