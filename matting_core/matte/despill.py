@@ -17,11 +17,12 @@ def limit_axes(key: Tensor) -> Tensor:
 
 
 def excess(colour: Tensor, axes: Tensor) -> Tensor:
-    """Nx1xHxW: how much of the screen's hue there is in Nx3xHxW `colour`."""
+    """Nx1x...: how much of the screen's hue there is in Nx3x... `colour`."""
     with torch.autocast(colour.device.type, enabled=False):
         along, across = torch.bmm(axes[:, :2], colour.flatten(2)).split(1, 1)
     return (along - across.abs()).relu_().unflatten(2, colour.shape[2:])
 
 
 def limit_colour(colour: Tensor, axes: Tensor, strength: Tensor) -> Tensor:
-    return torch.addcmul(colour, excess(colour, axes) * strength, axes[:, 2, :, None, None], value=-1)
+    light = axes[:, 2].view(-1, 3, *[1] * (colour.ndim - 2))
+    return torch.addcmul(colour, excess(colour, axes) * strength, light, value=-1)

@@ -30,7 +30,7 @@ QUALITIES = ("fast", "best")
 BATCH_PIXELS = {"cpu": 2**21, "mps": 2**23, "cuda": 2**25}
 DIMMEST = 0.3  # a darker screen, as in a fade, is brightened to this for the network
 SPILL_FLOOR = 0.004  # less than this is left alone, so that most of a subject keeps its exact colour
-SURE = (0.75, 0.93)  # the belief at which a cell starts to be settled, and at which it wholly is
+SURE = (0.4, 0.7)  # the belief at which a cell starts to be settled, and at which it wholly is
 
 
 class Matter:

@@ -1,7 +1,6 @@
 """The matting network in its three layouts: an encoder-decoder, then refinement."""
 
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from matting_core.errors import InputError
 from matting_core.matte.coarse import EncoderDecoder
@@ -38,7 +37,3 @@ class Network(nn.Module):
     def cells(self, pictures: Tensor) -> Cells:
         """NxHxWx3 pictures as the encoder-decoder reads them."""
         return summarise(pictures, self.cell, self.samples)
-
-    def spread(self, guide: Tensor) -> Tensor:
-        """Values on cells, enlarged to the grid that refinement works on."""
-        return F.interpolate(guide, scale_factor=self.cell / self.refine.fold, mode="bilinear")

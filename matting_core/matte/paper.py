@@ -56,8 +56,8 @@ class PaperRefinement(nn.Module):
         self.head = conv(64, 1, pad=False, gain=0.02)
 
     def forward(self, picture: Tensor, guide: Tensor) -> Refined:
-        x = stack_for(self.head, [picture, guide])
+        x = stack_for(self.head, [picture[:, :, 0], guide])
         for layer in self.body:
             x = layer(x).relu_()
-        coarse = trim(guide, self.halo)
-        return Refined(coarse, coarse + self.head(x), torch.zeros_like(trim(picture, self.halo)))
+        coarse = trim(guide, self.halo)[:, None]
+        return Refined(coarse, coarse + self.head(x)[:, None], torch.zeros_like(trim(picture, self.halo)))

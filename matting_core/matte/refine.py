@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from matting_core.matte.layers import conv, stack_for
 
 
 class Refined(NamedTuple):
-    """NxCxHxW without the halo, not yet clamped to 0..1."""
+    """Folded as the picture was, without the halo, and not yet clamped to 0..1."""
 
     coarse_alpha: Tensor
     alpha: Tensor
@@ -39,9 +38,9 @@ class Refinement(nn.Module):
         self.head = conv(width, 28, 1, gain=0.02)
 
     def forward(self, picture: Tensor, guide: Tensor) -> Refined:
-        """`picture` is Nx3xHxW and `guide` NxCx(H/2)x(W/2), both with the halo."""
+        """`picture` is Nx3x4xhxw and `guide` NxCxhxw, both with the halo."""
         background, weights, bias, features = guide.split(self.sizes, 1)
-        difference = F.pixel_unshuffle(picture, 2).unflatten(1, (3, 4)) - background[:, :, None]
+        difference = picture - background[:, :, None]
         planes = bias[:, :, None]
         for channel, weight in enumerate(weights.unflatten(1, (-1, 3)).split(1, 2)):
             planes = torch.addcmul(planes, weight, difference[:, channel : channel + 1])
@@ -55,5 +54,5 @@ class Refinement(nn.Module):
         # Unmixing moves a pixel away from the background along their difference.
         residual, unmix, rest = out.split([4, 12, 12], 1)
         coarse, difference = trim(planes[:, :4], len(self.body)), trim(difference, len(self.body))
-        correction = torch.addcmul(0.25 * rest, unmix, difference)
-        return Refined(*(F.pixel_shuffle(part, 2) for part in (coarse, coarse + residual, correction)))
+        correction = torch.addcmul(rest.mul(0.25), unmix, difference)
+        return Refined(coarse[:, None], (coarse + residual)[:, None], correction.unflatten(1, (3, 4)))

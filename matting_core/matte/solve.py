@@ -10,12 +10,13 @@ from torch.nn import functional as F
 from matting_core.matte.despill import limit_colour
 from matting_core.matte.network import Network
 from matting_core.matte.refine import trim
-from matting_core.matte.tiles import Tiles, any_in_tile, from_unit, to_unit
+from matting_core.matte.tiles import Tiles, any_in_tile, spread, to_pixels, to_planes
 from matting_core.trimap.cells import white
+from matting_core.trimap.screen import ramp
 
 # Refined at once: on a CPU few enough to stay in its cache, on a GPU enough to fill it.
 PIXELS_AT_ONCE = {"cpu": 2**16, "mps": 2**21, "cuda": 2**23}
-FAINTEST = 0.012  # alpha this close to 0 or 1 is noise, and is drawn the rest of the way
+FAINTEST = 0.008  # alpha this close to 0 or 1 is noise, and is drawn the rest of the way
 
 
 @dataclass(frozen=True)
@@ -35,48 +36,36 @@ def solve(network: Network, padded: Tensor, plan: Plan, refine: bool = True) -> 
     tile, halo, cell, fold = network.tile, network.refine.halo, network.cell, network.refine.fold
     foreground = padded[:, halo:-halo, halo:-halo].clone(memory_format=torch.contiguous_format)
     not_empty, not_solid = (any_in_tile(side < 1, tile // cell) for side in plan.known.split(1, 1))
-    alpha = (
-        (not_empty * white(padded))
-        .to(padded.dtype)
-        .repeat_interleave(tile, 2)
-        .repeat_interleave(tile, 1)[..., None]
-    )
+    alpha = padded.new_empty(*foreground.shape[:3], 1)
+    rows = (not_empty * white(padded)).to(padded.dtype).repeat_interleave(tile, 2)
+    alpha.view(*rows.shape[:2], tile, -1).copy_(rows[:, :, None])
     at_once = max(1, PIXELS_AT_ONCE[padded.device.type] // tile**2)
 
     # Bilinear enlargement reaches half a cell further than the halo does.
     ring = math.ceil(halo / cell + 0.5)
-    cells = F.pad(torch.cat([plan.known, plan.spill, plan.guide], 1), (ring,) * 4, mode="replicate")
-    cells = cells.permute(0, 2, 3, 1).contiguous()
+    known, spills, guides = (
+        F.pad(part, (ring,) * 4, mode="replicate").permute(0, 2, 3, 1).contiguous()
+        for part in (plan.known, plan.spill, plan.guide)
+    )
 
-    def spread(tiles: Tiles, source: Tensor) -> Tensor:
-        enlarged = network.spread(tiles.cut(source, tile // cell, ring).permute(0, 3, 1, 2))
-        return trim(enlarged, (ring * cell - halo) // fold).contiguous()
+    def enlarged(cells: Tensor, tiles: Tiles, margin: int = 0) -> Tensor:
+        return spread(tiles.cut(cells, tile // cell, ring), cell // fold, (ring * cell - margin) // fold)
 
-    def full_size(planes: Tensor) -> Tensor:
-        return F.interpolate(trim(planes, halo // fold), scale_factor=float(fold))
+    def deliver(tiles: Tiles, colour: Tensor) -> None:
+        spill, limit = enlarged(spills, tiles)[:, :, None].split(3, 1)
+        colour = limit_colour(colour.sub_(spill), plan.axes[tiles.frame], limit)
+        tiles.paste(foreground, to_pixels(colour, foreground.dtype))
 
     for tiles in Tiles.where(not_empty & not_solid).batches(at_once):
-        picture, gain = to_unit(tiles.cut(padded, tile, halo)), plan.gain[tiles.frame]
-        settled, guide = spread(tiles, cells).tensor_split([6], 1)
-        empty, solid, spill, limit = full_size(settled).split([1, 1, 3, 1], 1)
-        refined = network.refine((picture * gain).clamp_(max=1), guide)
-        soft = (
-            ((refined.alpha if refine else refined.coarse_alpha) - 0.5)
-            .mul_(1 / (1 - FAINTEST))
-            .add_(0.5)
-            .clamp_(0, 1)
-        )
-        unknown = (1 - empty - solid).clamp_(min=0)
-        tiles.paste(alpha, from_unit(torch.addcmul(solid, unknown, soft).clamp_(max=1), alpha.dtype))
-        colour = torch.addcmul(trim(picture, halo) - spill, refined.correction, (1 - solid) / gain)
+        picture, gain = to_planes(tiles.cut(padded, tile, halo), fold), plan.gain[tiles.frame, None]
+        refined = network.refine((picture * gain).clamp_(max=1), enlarged(guides, tiles, halo))
+        soft = ramp(refined.alpha if refine else refined.coarse_alpha, FAINTEST, 1 - FAINTEST)
+        empty, solid = enlarged(known, tiles)[:, :, None].split(1, 1)
         tiles.paste(
-            foreground, from_unit(limit_colour(colour, plan.axes[tiles.frame], limit), foreground.dtype)
+            alpha, to_pixels(torch.addcmul(solid, 1 - empty - solid, soft).clamp_(max=1), alpha.dtype)
         )
+        deliver(tiles, torch.addcmul(trim(picture, halo // fold), refined.correction, (1 - solid) / gain))
 
-    spilt = any_in_tile(plan.spilt, tile // cell) & ~not_solid
-    spills = cells[..., 2:6].contiguous()
-    for tiles in Tiles.where(spilt).batches(4 * at_once):
-        spill, limit = full_size(spread(tiles, spills)).split(3, 1)
-        colour = limit_colour(to_unit(tiles.cut(foreground, tile)) - spill, plan.axes[tiles.frame], limit)
-        tiles.paste(foreground, from_unit(colour, foreground.dtype))
+    for tiles in Tiles.where(any_in_tile(plan.spilt, tile // cell) & ~not_solid).batches(2 * at_once):
+        deliver(tiles, to_planes(tiles.cut(foreground, tile), fold))
     return alpha, foreground

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from matting_core.matte.matte import Matte
-from matting_core.matte.tiles import Tiles, any_in_tile, from_unit, to_unit
+from matting_core.matte.tiles import Tiles, any_in_tile, spread, to_pixels, to_planes
 from matting_core.trimap.screen import ramp
 
 TILE = 32
@@ -43,11 +43,10 @@ def _between(before: Moment, now: Moment, after: Moment) -> Matte:
     tiles = Tiles.where(any_in_tile((still > 0) & unsettled, span))
     if not len(tiles.frame):
         return matte
-    weight = tiles.cut(F.pad(still, (1,) * 4, mode="replicate")[:, 0, ..., None], span, 1).permute(0, 3, 1, 2)
-    weight = F.interpolate(weight, scale_factor=float(matte.cell), mode="bilinear")
-    weight = weight[..., matte.cell : -matte.cell, matte.cell : -matte.cell]
-    earlier, own, later = (to_unit(tiles.cut(moment.alpha, TILE)) for moment in (before, now, after))
+    weight = tiles.cut(F.pad(still, (1,) * 4, mode="replicate")[:, 0, ..., None], span, 1)
+    weight = spread(weight, matte.cell, matte.cell)[:, :, None]
+    earlier, own, later = (to_planes(tiles.cut(moment.alpha, TILE)) for moment in (before, now, after))
     alpha = now.alpha.clone()
-    tiles.paste(alpha, from_unit(own.lerp((earlier + own + later) / 3, weight), alpha.dtype))
+    tiles.paste(alpha, to_pixels(own.lerp((earlier + own + later) / 3, weight), alpha.dtype))
     height, width = matte.alpha.shape
     return replace(matte, alpha=alpha[0, :height, :width, 0])

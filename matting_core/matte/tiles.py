@@ -1,5 +1,7 @@
 """Square tiles of a batch of frames: choosing some, cutting them out, putting them back."""
 
+import math
+from functools import cache
 from typing import NamedTuple
 
 import torch
@@ -58,13 +60,33 @@ def pad(frames: list[Tensor], tile: int, halo: int) -> Tensor:
     return batch
 
 
-def to_unit(tiles: Tensor) -> Tensor:
-    """KxSxSxC pixels as KxCxSxS float32 in 0..1."""
-    planes = tiles.permute(0, 3, 1, 2).to(torch.float32, memory_format=torch.contiguous_format, copy=True)
-    return planes.div_(255) if tiles.dtype == torch.uint8 else planes
+def to_planes(tiles: Tensor, fold: int = 1) -> Tensor:
+    """KxSxSxC pixels as KxCx`fold`²xsxs float32 in 0..1, each block of `fold`² pixels on an axis of its own."""
+    blocks = tiles.unflatten(2, (-1, fold)).unflatten(1, (-1, fold)).permute(0, 5, 2, 4, 1, 3)
+    planes = blocks.to(torch.float32, memory_format=torch.contiguous_format, copy=True).flatten(2, 3)
+    return planes.mul_(1 / 255) if tiles.dtype == torch.uint8 else planes
 
 
-def from_unit(planes: Tensor, dtype: torch.dtype) -> Tensor:
-    """The reverse of `to_unit`. Float values above 1 are kept."""
-    planes = (planes * 255).add_(0.5).clamp_(0, 255) if dtype == torch.uint8 else planes.clamp(min=0)
-    return planes.to(dtype).permute(0, 2, 3, 1)
+def to_pixels(planes: Tensor, dtype: torch.dtype) -> Tensor:
+    """The reverse of `to_planes`, which spends `planes`. Float values above 1 are kept."""
+    planes = planes.mul_(255).add_(0.5).clamp_(0, 255) if dtype == torch.uint8 else planes.clamp_(min=0)
+    count, channels, area, rows, columns = planes.shape
+    fold = math.isqrt(area)
+    pixels = planes.new_empty(count, rows, fold, columns, fold, channels, dtype=dtype)
+    # Written plane by plane: a copy that gathers from all planes for each pixel is three times slower.
+    for index, plane in enumerate(planes.to(dtype).flatten(1, 2).unbind(1)):
+        pixels[:, :, index // fold % fold, :, index % fold, index // area] = plane
+    return pixels.view(count, rows * fold, columns * fold, channels)
+
+
+def spread(cells: Tensor, factor: int, border: int) -> Tensor:
+    """KxrxrxC tiles of cells, enlarged bilinearly by `factor` and trimmed by `border`, as KxCxsxs."""
+    weights = _bilinear(cells.shape[1], factor, border, cells.device)
+    return (cells.permute(0, 3, 2, 1).contiguous() @ weights).mT.contiguous() @ weights
+
+
+@cache
+def _bilinear(length: int, factor: int, border: int, device: torch.device) -> Tensor:
+    """On planes this small, two matrix products are much faster than `interpolate`."""
+    weights = F.interpolate(torch.eye(length, device=device)[None], scale_factor=float(factor), mode="linear")
+    return weights[0, :, border : length * factor - border].contiguous()

@@ -35,12 +35,12 @@ class Pen:
     def figure(self) -> Tensor:
         """A random figure, packed as 4xHxW uint8."""
         kinds = {
-            self.hair: 9,
+            self.hair: 8,
             self.fur: 4,
-            self.hard: 6,
-            self.foliage: 2.5,
+            self.hard: 8,
+            self.foliage: 3,
             self.mesh: 1,
-            self.veil: 2,
+            self.veil: 2.2,
             self.glass: 0.5,
         }
         alpha, shade, dyed, tint = random.choices(list(kinds), list(kinds.values()))[0]()
@@ -52,9 +52,14 @@ class Pen:
 
     def hard(self) -> Figure:
         alpha = (self._body(random.random() < 0.35) + 0.5).clamp(0, 1)
+        if random.random() < 0.2:  # pinholes and slits
+            holes = self._distance(
+                self._noise(spread(4, 16)) + 0.5 * self._noise(80) - random.uniform(1.3, 2.3)
+            )
+            alpha = alpha * (0.5 - holes).clamp(0, 1)
         ones = torch.ones_like(alpha)
         figure = Figure(alpha, ones, 0 * ones, 0 * ones)
-        for width, count in ((spread(6, 45), random.randint(0, 7)), (spread(1, 6), random.randint(-8, 8))):
+        for width, count in ((spread(6, 60), random.randint(0, 10)), (spread(1, 6), random.randint(-12, 16))):
             if count > 0:  # limbs and fingers, then rods and cables
                 points = curves(
                     self._roots(alpha, count),
@@ -85,7 +90,7 @@ class Pen:
         body, length = self._body(), spread(6, 110)
         crown = torch.sigmoid(body / spread(4, 30))
         width = length * random.uniform(0.08, 0.6)
-        count = int(min(6000, spread(1, 7) * float(crown.sum()) / (length * width))) + 2
+        count = int(min(6000, spread(0.8, 5) * float(crown.sum()) / (length * width))) + 2
         twigs = curves(self._roots(crown, 30), self._rand(30) * math.tau, spread(40, 200), 0.8, 0.3, 40)
         wood = paint(
             twigs,
@@ -94,7 +99,7 @@ class Pen:
             self._rand(30, 1),
             self.size,
         )
-        core = (body - spread(10, 200)).clamp(0, 1)
+        core = (body - spread(25, 300)).clamp(0, 1)
         figure = self._over(wood, wood.density, Figure(core, 0.4 + 0 * core, 1 + 0 * core, 0 * core), dyed=0)
         points = curves(self._roots(crown, count), self._rand(count) * math.tau, length, 0.4, 0, 1)
         outline = (self._along(points) * math.pi).sin().clamp(min=0) ** random.uniform(0.4, 1)
@@ -136,7 +141,7 @@ class Pen:
             folds = self.dice.shift(folds, 25 * self.dice.noise(200), 25 * self.dice.noise(200))[0, 0]
             hem = random.uniform(0, 2.5) * (spread(1, 5) - sheet).clamp(0, 1)
             pleats = random.uniform(0.2, 0.7) * folds + random.uniform(0, 1) * (-6 * folds.abs()).exp()
-            thickness = thickness + (sheet + 0.5).clamp(0, 1) * spread(0.18, 0.9) * (pleats.exp() + hem)
+            thickness = thickness + (sheet + 0.5).clamp(0, 1) * spread(0.2, 1.1) * (pleats.exp() + hem)
             shade = shade + 0.08 * folds
         weave = 1 + random.uniform(0, 0.15) * self._noise(2)
         return Figure(
@@ -147,7 +152,7 @@ class Pen:
         body = self._body(random.random() < 0.4)
         rim = (spread(1.5, 14) - body).clamp(0, 1) * random.choice([1, 1, 0.6])
         glints = (self._noise(spread(15, 70)) - 1).mul(spread(0.5, 6)).clamp(0, random.uniform(0.3, 1))
-        pane = spread(0.02, 0.2) + 0.4 * (-body.clamp(min=0) / spread(2, 15)).exp() + glints
+        pane = spread(0.05, 0.2) + 0.4 * (-body.clamp(min=0) / spread(2, 15)).exp() + glints
         alpha = torch.maximum(rim, pane.clamp(max=1)) * (body + 0.5).clamp(0, 1)
         return Figure(alpha, 1 + 0.5 * (1 - rim), 1 - rim, 0 * rim)
 
@@ -156,7 +161,7 @@ class Pen:
         body = self._body(small=length > 80)
         patch = torch.sigmoid(4 * self._noise(300) + random.uniform(1, 10))  # elsewhere the body is bare
         alpha = (body + 0.5).clamp(0, 1)
-        alpha = alpha.lerp((2 * self._blur(alpha, spread(1.5, 3 + length / 15)) - 1).clamp(0, 1), patch)
+        alpha = alpha.lerp((2 * self._blur(alpha, spread(1, 2 + length / 50)) - 1).clamp(0, 1), patch)
         figure = Figure(alpha, 1 - 0.35 * patch, patch * random.choice([1, 1, 0.3]), 0.5 + 0 * alpha)
 
         dy, dx = torch.gradient(self._blur(alpha, 14))
@@ -167,8 +172,9 @@ class Pen:
         flow = outward * complex(random.uniform(0.1, 1), random.choice([0, 1, 3])) + spread(0.2, 5) * comb
         near_edge = patch * alpha * ((-body.clamp(min=0) / (0.6 * length)).exp() + 0.06)
         style = (spread(0.1, 1), random.choice([0, 0.15, 0.4, 0.8, 1.6]), spread(15, 160))
-        gauge, contrast, gloss = spread(0.35, 1.6), spread(0.06, 0.45), random.uniform(0, 0.4)
+        gauge, contrast, gloss = spread(0.4, 2), spread(0.06, 0.45), random.uniform(0, 0.4)
 
+        cover = spread(1.02, 1.6)  # strands that lie side by side hide more than as many that cross
         ink = min(plies * float(near_edge.sum()) / (0.35 * gauge), 3e6 * self.area * STEP)
         coats = [(length, ink / length / int(strands), int(strands), spread(0.04, 0.4))]
         if stray:
@@ -203,7 +209,7 @@ class Pen:
             shades = (contrast * (self._randn(total, 1) + 0.7 * by_lock(self._randn(count, 1))) + shine).exp()
             depth = 0.5 * by_lock(self._rand(count, 1)) + 0.3 * self._rand(total, 1) + 0.2 * along
             drawn = paint(points, widths, shades, depth, self.size)
-            figure = self._over(drawn, 1.01 * (1 - (-1.2 * drawn.density).exp()), figure, dyed=1)
+            figure = self._over(drawn, cover * (1 - (-1.25 / cover * drawn.density).exp()), figure, dyed=1)
         return figure
 
     def _over(self, top: Drawing, alpha: Tensor, below: Figure, dyed: float) -> Figure:

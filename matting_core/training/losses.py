@@ -7,13 +7,13 @@ from torch.nn import functional as F
 from matting_core.matte.coarse import Coarse
 from matting_core.matte.despill import excess, limit_axes, limit_colour
 from matting_core.matte.network import Network
-from matting_core.matte.refine import trim
+from matting_core.matte.refine import Refined, trim
 from matting_core.training.scenes import Scenes
 from matting_core.trimap.cells import Cells
 from matting_core.trimap.screen import Seeds, given_seeds, screen_seeds
 
 WEIGHTS = {
-    "alpha": 1.0, "composition": 0.5, "coarse": 0.2, "squared": 1.5, "gradient": 0.5, "pyramid": 0.4,
+    "alpha": 1.0, "composition": 0.5, "coarse": 0.2, "squared": 3.0, "gradient": 0.8, "pyramid": 0.4,
     "foreground": 1.2, "tinge": 0.7, "inside": 0.8, "trimap": 0.15, "background": 0.3, "spill": 0.6,
 }  # fmt: skip
 
@@ -40,9 +40,11 @@ def losses(network: Network, keyed: Scenes | None, hinted: Scenes | None) -> dic
 
     coarse = network.coarse(cells, seeds)
     named, band = _cell_losses(coarse, network.cell, *truth[1:])
-    spread = network.spread(torch.cat([coarse.spill.relu(), coarse.limit, coarse.guide], 1))
-    refined = network.refine(truth[0], spread[:, 4:])
-    cast = F.interpolate(spread[:, :4], scale_factor=float(network.refine.fold))
+    fold, guide = network.refine.fold, torch.cat([coarse.spill.relu(), coarse.limit, coarse.guide], 1)
+    spread = F.interpolate(guide, scale_factor=network.cell / fold, mode="bilinear")
+    folded = network.refine(F.pixel_unshuffle(truth[0], fold).unflatten(1, (3, -1)), spread[:, 4:])
+    refined = Refined(*(F.pixel_shuffle(part.flatten(1, 2), fold) for part in folded))
+    cast = F.interpolate(spread[:, :4], scale_factor=float(fold))
     band = F.interpolate(band, scale_factor=float(network.cell)) * torch.cat(free)
     band, cast, picture, alpha, foreground, lit, background = (
         trim(x, network.refine.halo) for x in (band, cast, *truth)
@@ -89,7 +91,7 @@ def _cell_losses(
     """Also returns the cells that refinement must get right: those truly unknown, and those thought so."""
     margin = max(1, cell // 2)
     most, least = F.max_pool2d(torch.cat([alpha, -alpha], 1), cell + 2 * margin, cell, margin).split(1, 1)
-    empty, solid = (most < 0.02).float(), (-least > 0.98).float()
+    empty, solid = (most < 0.035).float(), (-least > 0.98).float()
     classes = torch.cat([empty, 1 - empty - solid, solid], 1)
     belief = coarse.trimap.log_softmax(1)
     band = 1 - (classes * belief.detach().exp() > 0.95).float()[:, ::2].sum(1, keepdim=True)

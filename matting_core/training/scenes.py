@@ -28,23 +28,26 @@ class Scenes(NamedTuple):
 def scenes(dice: Dice, bank: Bank, hinted: int) -> tuple[Scenes, Scenes]:
     """A batch on screens, and the first `hinted` of the same subjects with trimaps."""
     hue, colour = screen_colour(dice)
-    foreground, alpha = subjects(dice, bank, hue, colour)
-    lit, background = spill(dice, colour, hue, foreground, alpha), screen(dice, colour, alpha)
+    subject, alpha = subjects(dice, bank, hue, colour)
+    (foreground, lit), background = spill(dice, colour, hue, subject, alpha), screen(dice, colour, alpha)
     picture, seen = _expose(dice, lit, background, alpha)
     found = (colour * (dice.normal(0.12) + dice.normal(0.03, 3)).exp()).clamp(0.01, 1)
     keyed = Scenes(record(dice, picture, 0.9), seen, foreground, lit, background, found)
 
     few = replace(dice, count=hinted)
-    foreground, alpha = foreground[:hinted], alpha[:hinted]
+    foreground, alpha = subject[:hinted], alpha[:hinted]
     photo = few.view(bank.photos, few.log_uniform(0.7, 3))
-    photo = blur(photo, few.chance(0.65) * few.log_uniform(0.5, 5), 10) * (few.normal(0.2) - 0.1).exp()
+    photo = blur(photo, few.chance(0.75) * few.log_uniform(0.6, 5), 10) * (few.normal(0.2) - 0.1).exp()
     # Subject and background often share a light, which brings their colours together.
     shared = (foreground * alpha).sum((2, 3), keepdim=True) / (alpha.sum((2, 3), keepdim=True) + 1)
     photo = photo + few.chance(0.3) * few.uniform(0, 0.8) * (shared - photo.mean((2, 3), keepdim=True))
     background = photo.clamp(0, 1).lerp(background[:hinted], few.chance(0.08))
+    # The background's light wraps around the outline.
+    wrap = few.chance(0.5) * few.uniform(0, 0.4) * (1 - blur(alpha, few.log_uniform(1.5, 10), 10, 2))
+    foreground = foreground.lerp(blur(background, few.uniform(10, 30), 12, 8), wrap)
     picture, seen = _expose(few, foreground, background, alpha)
     return keyed, Scenes(
-        record(few, picture, 0.5), seen, foreground, foreground, background, _trimap(few, seen)
+        record(few, picture, 0.4), seen, foreground, foreground, background, _trimap(few, seen)
     )
 
 
@@ -64,6 +67,6 @@ def _trimap(dice: Dice, alpha: Tensor) -> Tensor:
     reach = blur(F.max_pool2d(touched, 4), dice.log_uniform(0.3, 5), 12)
     reach = F.interpolate(reach, scale_factor=4.0, mode="bilinear")
     near = torch.maximum(touched, (reach > (0.9 * dice.noise(90, 2) - 2.3).exp().clamp(max=0.7)).float())
-    patches = (dice.noise(110) > dice.uniform(0.6, 3)).float()
+    patches = (dice.noise(150) > dice.uniform(0.2, 3)).float()
     unknown = torch.maximum(near.amin(1, keepdim=True), patches)
     return near[:, :1].lerp(torch.full_like(alpha, 0.5), unknown)

@@ -54,8 +54,8 @@ def train_matte(
 
     figures = min(1536 if on_gpu else 256, max(8, steps * batch // 16))
     bank, dice = pack(photos, data, figures, crop * 5 // 12 * 4, seed, where), Dice(batch, crop, where)
-    keyed, hinted = scenes(dice, bank, max(1, batch // 2))
-    gentle = 0.25 if data else 1.0
+    keyed, hinted = scenes(dice, bank, max(1, batch * 5 // 8))
+    gentle = 0.25 if data else 0.7 if start else 1.0
     began = reported = time.monotonic()
     began -= spent
 
