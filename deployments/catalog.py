@@ -1,6 +1,7 @@
 """The deployments `clip` and `bucket`, for `serve` and for work pools alike."""
 
 from typing import Any, cast
+from uuid import UUID
 
 from prefect import get_client
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
@@ -34,6 +35,14 @@ def catalog(cron: str, watch: dict[str, Any] | None) -> list[tuple[Flow[..., Any
     ]
 
 
+def stop_watching(deployment_id: UUID) -> None:
+    """Updating a deployment with no schedule leaves it the one it had."""
+    with get_client(sync_client=True) as client:
+        for schedule in client.read_deployment_schedules(deployment_id):
+            if schedule.slug == "watch":
+                client.delete_deployment_schedule(deployment_id, schedule.id)
+
+
 def deploy(pool: str, image: str, cron: str, watch: dict[str, Any] | None) -> list[str]:
     """Create or update the deployments on a work pool whose workers have Matteflow installed."""
     with get_client(sync_client=True) as client:
@@ -49,6 +58,8 @@ def deploy(pool: str, image: str, cron: str, watch: dict[str, Any] | None) -> li
         deployment = cast(
             RunnerDeployment, flow.to_deployment(work_pool_name=pool, job_variables=variables, **settings)
         )
-        deployment.apply()
+        deployment_id = deployment.apply()
+        if not watch:
+            stop_watching(cast(UUID, deployment_id))
         names.append(deployment.full_name)
     return names

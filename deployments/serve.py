@@ -43,12 +43,16 @@ def serve(
 async def _run_deployments(deployments: list[Any], on_ready: Callable[[], None]) -> None:
     from prefect.runner import Runner
 
+    from deployments.catalog import stop_watching
     from tasks.storage.credentials import MatteflowS3
 
     await MatteflowS3.aregister_type_and_schema()
     runner = Runner("matteflow", query_seconds=2, prefetch_seconds=0, pause_on_shutdown=False)
     for flow, settings in deployments:
-        await _bury_dead_runs(await runner.aadd_flow(flow, **settings))
+        deployment_id = await runner.aadd_flow(flow, **settings)
+        await _bury_dead_runs(deployment_id)
+        if not settings.get("schedules"):
+            stop_watching(deployment_id)
     on_ready()
     await runner.start()
 

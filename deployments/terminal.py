@@ -73,6 +73,6 @@ def show_summary(summary: Summary) -> None:
         console.width = 1000  # in a log, one line a clip
     if summary.outcomes:
         console.print(table)
-    click.echo(summary)
+    click.echo(summary if summary.outcomes else "No clips were found.")
     if summary.page:
         click.echo(f"Thumbnails: {printable(summary.page)}")

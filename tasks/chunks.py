@@ -15,7 +15,7 @@ from matting_core.media.source import Source
 from matting_core.plan import Plan
 from matting_core.settings import Settings
 from matting_core.subject.shots import Shot
-from tasks.job import Job
+from tasks.job import Job, engine
 from tasks.manifest import Record
 from tasks.outcome import reading_footage
 from tasks.storage.local import LocalPlace
@@ -42,6 +42,7 @@ class Work:
 
     def __init__(self, job: Job, clip: Clip, plan: Plan, shots: list[Shot]) -> None:
         self.job, self.clip, self.plan, self.shots = job, clip, plan, shots
+        self.engine = engine()
         self.store = job.chunks / digest(plan.outputs)
 
     def archive(self, chunk: range) -> Place:

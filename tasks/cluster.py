@@ -15,6 +15,7 @@ from matting_core.settings import Settings
 from tasks import chunks
 from tasks.chunks import Bench, Work
 from tasks.clip import step
+from tasks.job import engine
 from tasks.progress import Progress
 
 # A worker renders one chunk at a time however many threads it has: a chunk fills its cores and its GPU.
@@ -64,8 +65,11 @@ def render_on_worker(work: Work, chunk: range) -> None:
         if state.state == "cancelled":  # Dask cannot interrupt a running task by itself
             raise CancelledError
 
+    if engine() != work.engine:
+        raise InputError(f"the Dask worker {worker.address} has Matteflow {engine()}, not {work.engine}")
     with _rendering:
         stop_if_cancelled()
+        work.job.verify()  # this also signs in, on the one thread that can ask Prefect for a block
         if (key := f"{work.store} {work.job.machine.device}") not in _fetched:
             _fetched.clear()
             inputs = tempfile.TemporaryDirectory(dir=worker.local_directory)

@@ -19,7 +19,9 @@ _HINT = re.compile(r"(\d{1,9}:)?(.*)", re.DOTALL)
 
 
 def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    """One value as a list, and a list without the blank items that the form leaves."""
+    items = [value] if isinstance(value, str) else value
+    return [item for item in items if str(item).strip()] if isinstance(items, list) else value
 
 
 def _split_commas(value: Any) -> Any:
@@ -189,7 +191,7 @@ def _split_hint(text: str) -> tuple[str, str]:
 
 
 def _one_hint(option: str, hints: list[str], local: Callable[[str], Path]) -> Path | None:
-    if not any(hints):
+    if not hints:
         return None
     frame, file = _split_hint(hints[0])
     if len(hints) > 1 or frame.strip("0:"):

@@ -8,9 +8,14 @@ from typing import cast
 from uuid import UUID
 
 import httpx
+from prefect import get_client
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect.runtime import flow_run
+from prefect.states import Cancelled
 
-ARTIFACT_SECONDS = 3
+from matting_core.errors import InputError
+
+ARTIFACT_SECONDS = 2
 
 listener: ContextVar[Callable[["Progress"], None]] = ContextVar("listener", default=lambda _: None)
 
@@ -36,10 +41,7 @@ class Progress:
 
     def advance(self, frames: int, restored: bool = False) -> None:
         """Count frames as done. `restored` ones were kept from an earlier run, and say nothing of speed."""
-        frames = min(
-            frames, self.total - self.done
-        )  # chunks from a cluster are counted before they are fetched
-        if not frames:
+        if self.done == self.total:  # a cluster's chunks are counted before they are fetched
             return
         self.done += frames
         self.restored += frames * restored
@@ -47,4 +49,14 @@ class Progress:
         if self.done == self.total or time.monotonic() > self._published + ARTIFACT_SECONDS:
             with suppress(httpx.HTTPError):  # a render is worth more than its progress bar
                 update_progress_artifact(self._artifact, round(100 * self.done / self.total))
+                _stop_if_cancelled()
             self._published = time.monotonic()
+
+
+def _stop_if_cancelled() -> None:
+    """Prefect itself stops only the runs that it started: not a command's run, nor one clip of a sweep."""
+    with get_client(sync_client=True) as client:
+        state = client.read_flow_run(UUID(flow_run.id)).state
+        if state and (state.is_cancelling() or state.is_cancelled()):
+            client.set_flow_run_state(UUID(flow_run.id), Cancelled())
+            raise InputError("the run was cancelled in Prefect")

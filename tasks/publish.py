@@ -81,7 +81,9 @@ def replace_result(job: Job, manifest: Manifest, folder: Path, earlier: Manifest
         # The staged manifest is written first, and moved or deleted before anything else is deleted.
         # So as long as it exists, no staged file has been lost.
         (stage / STAGED_MANIFEST).write(manifest.encode())
-        in_parallel(lambda name: (stage / name).take(folder / name), new)
+        for movie in new.keys() & outputs:  # on this thread, where Cancel can interrupt a long upload
+            (stage / movie).take(folder / movie)
+        in_parallel(lambda frame: (stage / frame).take(folder / frame), new.keys() - outputs)
         job.verify()
         if Manifest.load(job.manifest) == earlier:
             (job.scratch / COMMIT).create(commit.encode())

@@ -98,7 +98,7 @@ class Sidecars:
 
     def _resolve(self, sidecar: str, file: str) -> str:
         """A file that a sidecar names, as a path below the swept folder. Nothing else can be reached."""
-        if not file.isprintable() and sidecar:
+        if sidecar and re.search(r"[\0-\x1f]", file):
             raise InputError(f"{file!r} has a backslash that TOML took for an escape; use 'single quotes'")
         path = file.replace("\\", "/") if sidecar else file
         if sidecar and re.match(r"/|[a-zA-Z]:/|\w+://", path):

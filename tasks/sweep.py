@@ -67,9 +67,7 @@ class Sweep:
 
     def triage(self, dry_run: bool) -> tuple[dict[str, Job], list[Outcome]]:
         """The jobs to render by their clips, and what became of the other clips."""
-        decisions = dict(
-            zip(self.clips, in_parallel(lambda c: self._decide(c, dry_run), self.clips), strict=True)
-        )
+        decisions = dict(in_parallel(lambda clip: (clip, self._decide(clip, dry_run)), self.clips))
         due = [clip for clip, it in decisions.items() if isinstance(it, Job) or it.status == "would render"]
         for clip in still_arriving(self.root, {clip: self._files[clip] for clip in due}):
             decisions[clip] = Outcome(clip, "skipped", "still being copied")
@@ -79,12 +77,9 @@ class Sweep:
     def finish(self, outcomes: list[Outcome], jobs: dict[str, Job], dry_run: bool) -> Summary:
         """Show every render that no earlier sweep has shown, which includes those of a sweep that died."""
         summary = Summary(sorted(outcomes, key=lambda outcome: outcome.clip))
-        for clip in jobs:
-            self._unshown.pop(clip, None)
-        rendered = [outcome.clip for outcome in outcomes if outcome.manifest]
-        in_parallel(
-            lambda c: (entry := jobs[c].manifest.stat()) and self._result(c, jobs[c], entry.version), rendered
-        )
+        for clip in [outcome.clip for outcome in outcomes if outcome.manifest]:
+            if entry := jobs[clip].manifest.stat():
+                self._result(clip, jobs[clip], entry.version)
         fresh = {} if dry_run else {clip: manifest for clip, (_, manifest) in self._unshown.items()}
         if fresh:
             now = datetime.now(UTC)

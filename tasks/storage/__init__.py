@@ -6,12 +6,12 @@ from pathlib import Path
 
 from matting_core.errors import InputError
 from tasks.storage.local import LocalPlace
-from tasks.storage.place import Place
+from tasks.storage.place import Place, check_text
 
 
 def locate(text: str, credentials: str = "") -> Place:
     """The place that a user's path or s3:// URL names. `credentials` is the name of a block."""
-    if not text.strip():
+    if not check_text(text).strip():
         raise InputError("a path is empty: give a local path or an s3:// URL")
     if not (match := re.match(r"\s*([a-zA-Z][a-zA-Z0-9+]+)://", text)):
         return LocalPlace(Path(os.path.abspath(os.path.expanduser(text))))

@@ -1,5 +1,6 @@
 """What every kind of storage offers. Names are always literal: nothing here expands a pattern."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -38,7 +39,7 @@ class Place(ABC):
         native = PurePath(relative)
         if native.anchor or {"", ".", ".."} & {*relative.split("/"), *native.parts}:
             raise InputError(f"{relative!r} is not a plain path below {self}")
-        return self._below(relative)
+        return self._below(check_text(relative))
 
     @abstractmethod
     def _below(self, relative: str) -> Self: ...
@@ -94,6 +95,13 @@ class Place(ABC):
     def local(self) -> Path | None:
         """The path, if this place is on this machine."""
         return None
+
+
+def check_text(name: str) -> str:
+    """Python keeps a name's undecodable bytes as lone surrogates, which no JSON record can hold."""
+    if re.search("[\ud800-\udfff]", name):
+        raise InputError(f"the name {name} is not valid UTF-8; rename it")
+    return name
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:

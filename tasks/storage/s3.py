@@ -22,7 +22,8 @@ T = TypeVar("T")
 
 OUTAGE_SECONDS = 600  # how long to wait for a server that has answered before
 FIRST_CONTACT_SECONDS = 2  # one that never has is more likely a wrong address
-BLOCK = 2**20
+# Small blocks waste little at a chunk's ends, and large ones spare a large file many round trips.
+SMALLEST_BLOCK, LARGEST_BLOCK = 2**17, 2**22
 _DROPPED = (
     botocore.exceptions.ConnectionError,
     botocore.exceptions.HTTPClientError,
@@ -202,10 +203,10 @@ class S3Place(Place):
             self._call("delete_object", Key=self.key)
 
 
-@lru_cache(maxsize=64)
-def _block(place: S3Place, entry: Entry, number: int) -> bytes:
+@lru_cache(maxsize=32)
+def _block(place: S3Place, entry: Entry, start: int, length: int) -> bytes:
     """Kept across readers, because every chunk of a clip starts by reading the same header and index."""
-    return place.read_range(entry, number * BLOCK, min((number + 1) * BLOCK, entry.size))
+    return place.read_range(entry, start, min(start + length, entry.size))
 
 
 class _Reader(io.RawIOBase):
@@ -213,6 +214,7 @@ class _Reader(io.RawIOBase):
 
     def __init__(self, place: S3Place, entry: Entry) -> None:
         self.place, self.entry, self.position = place, entry, 0
+        self.block = min(max(entry.size // 256, SMALLEST_BLOCK), LARGEST_BLOCK)
 
     def readable(self) -> bool:
         return True
@@ -228,11 +230,11 @@ class _Reader(io.RawIOBase):
         start, stop = self.position, min(self.position + len(buffer), self.entry.size)
         if start >= stop:
             return 0
-        if len(buffer) > BLOCK:
+        if len(buffer) > LARGEST_BLOCK:
             data = self.place.read_range(self.entry, start, stop)
         else:
-            number, offset = divmod(start, BLOCK)
-            data = _block(self.place, self.entry, number)[offset : offset + stop - start]
+            offset = start % self.block
+            data = _block(self.place, self.entry, start - offset, self.block)[offset : offset + stop - start]
         buffer[: len(data)] = data
         self.position += len(data)
         return len(data)

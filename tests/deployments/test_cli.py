@@ -43,6 +43,7 @@ def test_help_names_every_setting_and_imports_nothing_heavy():
         ("run take.mp4 out --despill 2", "--despill must be from 0 to 1"),
         ("run take.mp4 out --frames last", "--frames must be FIRST-LAST"),
         ("run take.mp4 take.mp4", "must be a folder"),
+        ("run caf\udce9.mp4 out", "not valid UTF-8"),
         ("run take.mp4", "Missing argument 'OUT'"),
         ("run gs://a/b.mp4 out", "gs:// is not supported"),
         ("sweep s3://key:hunter2@bucket/in out", "no credentials in it"),

@@ -8,6 +8,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from tasks.storage import locate
 from tests import footage, servers
 from tests.results import clip_bytes, kept_chunks, pixels, put
 from tests.servers import BIN, background, deployment, serving, start_run, wait_for
@@ -92,16 +93,19 @@ class TestWithAPassword:
             page.screenshot(path=shots / "sheet.png")
         assert sorted((s3 / "out").files()) == ["take 7_composite.mp4", "take 7_manifest.json"]
 
-    def test_cancel_stops_the_work_and_keeps_finished_chunks(self, api, tmp_path):
-        from tasks.storage import locate
-
-        source, out = put(locate(str(tmp_path / "take.mp4")), slow_clip()), locate(str(tmp_path / "out"))
-        run = start_run(api, "clip", source=source, destination=str(out))
+    def test_cancel_stops_a_sweep_and_keeps_finished_chunks(self, api, s3, tmp_path):
+        put(s3 / "a.mp4", slow_clip())
+        put(s3 / "b.mp4")
+        run, out = (
+            start_run(api, "bucket", source=str(s3), destination=str(tmp_path)),
+            locate(str(tmp_path / "a.mp4")),
+        )
         wait_for(lambda: kept_chunks(out))
         api.post(f"/flow_runs/{run}/set_state", json={"state": {"type": "CANCELLING"}}).raise_for_status()
         assert final_state(api, run)["type"] == "CANCELLED"
         wait_for(lambda: not any(".work." in name for name in out.files()))
         assert out.files().keys() == kept_chunks(out).keys() and 0 < len(out.files()) < 4
+        assert os.listdir(tmp_path) == ["a.mp4"]
 
 
 def test_a_schedule_picks_up_a_later_upload_and_outlives_a_dead_run(home, s3):
@@ -133,8 +137,10 @@ def test_a_process_worker_in_an_empty_folder_runs_the_deployment(prefect_server,
         pool = {"name": "render", "type": "process"}
         template = ProcessWorker.get_default_base_job_template()
         api.post("/work_pools/", json=pool | {"base_job_template": template}).raise_for_status()
-        done = servers.matteflow("deploy", "--pool", "render")
-        assert done.returncode == 0, done.stderr
+        for watch, schedules in ((["--watch", s3 / "in", s3 / "out", "--cron", "0 0 1 1 *"], 1), ([], 0)):
+            done = servers.matteflow("deploy", "--pool", "render", *watch)
+            assert done.returncode == 0, done.stderr
+            assert len(deployment(api, "bucket")["schedules"]) == schedules
         run = start_run(api, "clip", source=put(s3 / "take.mp4"), destination=str(s3 / "out"))
         with background(BIN / "prefect", "worker", "start", "--pool", "render", "--run-once", cwd=tmp_path):
             assert final_state(api, run)["type"] == "COMPLETED"

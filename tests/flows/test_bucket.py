@@ -4,6 +4,9 @@ import threading
 import time
 
 import pytest
+from prefect import get_client
+from prefect.runtime import flow_run
+from prefect.states import Cancelling
 
 from flows.bucket import bucket
 from flows.clip import clip
@@ -11,6 +14,7 @@ from matting_core.errors import InputError
 from tasks import footage as listing
 from tasks.options import Machine, Options
 from tasks.outcome import SweepFailed
+from tasks.progress import listener
 from tasks.storage import locate
 from tests import footage, servers
 from tests.results import artifacts, clip_bytes, manifest, pixels, put
@@ -167,6 +171,26 @@ def test_a_key_that_climbs_writes_nothing_outside(s3, tmp_path, monkeypatch):
         bucket(str(s3), str(tmp_path / "a/out"))
     assert "not a plain path" in caught.value.summary.outcomes[0].reason
     assert os.listdir(tmp_path) == []
+
+
+def test_cancelling_one_clips_run_stops_it_and_the_sweep_goes_on(s3):
+    cancelled = []
+
+    def cancel_the_first(progress):
+        if progress.stage == "matte" and not cancelled:
+            cancelled.append(flow_run.id)
+            get_client(sync_client=True).set_flow_run_state(flow_run.id, Cancelling())
+
+    put(s3 / "a.mp4")
+    put(s3 / "b.mp4")
+    token = listener.set(cancel_the_first)
+    try:
+        found = sweep(s3)
+    finally:
+        listener.reset(token)
+    assert found["a.mp4"] == "failed: the run was cancelled in Prefect" and found["b.mp4"].startswith("done")
+    assert get_client(sync_client=True).read_flow_run(cancelled[0]).state.is_cancelled()
+    assert (s3 / "out/a.mp4").files() == {}
 
 
 def test_wrong_folders_are_named(tmp_path):

@@ -37,7 +37,8 @@ def test_the_clip_beats_the_folder_which_beats_the_command(root):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 @pytest.mark.parametrize("name", ["day/take.mov.toml", "day/Matteflow.TOML.txt"])
 def test_notepads_files_work(root, encoding, name):
-    text = "# plage\r\nBackground = '..\\fonds\\été.jpg'\r\nscreen-color = \"#00ff00\"\r\nstart_frame = 1001"
+    text = "# plage\r\nBackground = '..\\fonds\\été.jpg'\r\nscreen-color = \"#00ff00\"\r\n"
+    text += "start_frame = 1001\r\nkeep = ''"
     data = (("\ufeff" if encoding == "utf-16-be" else "") + text).encode(encoding)
     expected = {"background": str(root / "fonds/été.jpg"), "screen_color": "#00ff00", "start_frame": "1001"}
     assert options(root, {name: data}) == expected
