@@ -1,4 +1,4 @@
-"""Everything that needs a GPU, with only torch, NumPy, OpenCV and safetensors: train, check against the CPU, time.
+"""Train on a GPU, check it against the CPU, and time it. Needs only torch, NumPy, OpenCV and safetensors.
 
 python -m benchmarks.gpu [--train PHOTOS --out FOLDER --minutes 8 --seed 1 [--start FOLDER]]
 """

@@ -41,7 +41,7 @@ class EncoderDecoder(nn.Module):
         on_screen = (seeds.key.amax(1, keepdim=True) > 0).float()
         difference, span = mean - plate, subject - plate
         chroma = plate - plate.mean(1, keepdim=True)
-        # Two classic keys, as weights on `difference`: towards the subject's colour, and away from the screen's.
+        # Two classic keys, as weights on `difference`: towards the subject's colour, and from the screen's.
         by_span = span / (span.square().sum(1, keepdim=True) + 0.01)
         by_chroma = -chroma / (chroma.square().sum(1, keepdim=True) + 0.004) * on_screen
         projected = (difference * by_span).sum(1, keepdim=True)

@@ -7,7 +7,7 @@ WEDGE = 0.58  # cot 60°: on pure green this is "green at most the larger of red
 
 
 def limit_axes(key: Tensor) -> Tensor:
-    """For Nx3x1x1 screen colours, Nx3x3 RGB vectors: along the screen's hue, across it, and the light to remove."""
+    """For Nx3x1x1 screen colours, Nx3x3 RGB vectors: along the hue, across it, and the light to remove."""
     key = key.flatten(1)
     chroma = key - key.mean(1, keepdim=True)
     length = chroma.norm(dim=1, keepdim=True) + 1e-4

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from matting_core.trimap.cells import white
 from matting_core.trimap.fill import enlarge
 
 
@@ -18,11 +19,13 @@ class Matte:
     cell: int  # pixels on a side of the cells below
     known: Tensor  # 2xhxw: how surely each cell is empty, and solid
     backdrop: Tensor  # 3xhxw
+    look: Tensor  # Cxhxw: the picture, reduced enough to average its grain away
 
     def trimap(self) -> Tensor:
         """HxW uint8: 0 and 255 where the matte was settled on cells, 128 where it was refined."""
         empty, solid = enlarge(self.known[None], self.alpha, self.cell)[0] > 0.999
-        return torch.full_like(empty, 128, dtype=torch.uint8).masked_fill_(empty, 0).masked_fill_(solid, 255)
+        trimap = torch.full_like(empty, 128, dtype=torch.uint8).masked_fill_(empty & (self.alpha == 0), 0)
+        return trimap.masked_fill_(solid & (self.alpha == white(self.alpha)), 255)
 
     def plate(self) -> Tensor:
         """HxWx3 float32: the screen as it would look with no subject and no shadow."""

@@ -12,7 +12,7 @@ LAYOUTS = ("fast", "best", "paper")
 
 
 class Network(nn.Module):
-    """`cell` is the side in pixels of what the encoder-decoder sees as one point; `tile`, of what is refined."""
+    """The encoder-decoder sees squares of `cell` pixels as points; squares of `tile` pixels are refined."""
 
     coarse: EncoderDecoder | VggEncoderDecoder
     refine: Refinement | PaperRefinement

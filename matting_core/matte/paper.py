@@ -1,5 +1,7 @@
 """The two stages exactly as in Deep Image Matting (Xu, Price, Cohen, Huang, CVPR 2017)."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -27,7 +29,7 @@ class VggEncoderDecoder(nn.Module):
             self.encoder.append(nn.Sequential(*layers))
         self.bottom = nn.Sequential(conv(512, 512), nn.ReLU(), conv(512, 512, 1), nn.ReLU())
         widths = (512, 512, 256, 128, 64, 64)
-        self.decoder = nn.ModuleList(conv(a, b, 5) for a, b in zip(widths, widths[1:], strict=False))
+        self.decoder = nn.ModuleList(conv(a, b, 5) for a, b in pairwise(widths))
         self.head = conv(64, 1, 5, gain=0.02)
 
     def forward(self, cells: Cells, seeds: Seeds) -> Coarse:
@@ -38,7 +40,7 @@ class VggEncoderDecoder(nn.Module):
             pools.append((indices, size))
         x = self.bottom(x)
         for layer, (indices, size) in zip(self.decoder, reversed(pools), strict=True):
-            x = layer(F.max_unpool2d(x, indices, 2, output_size=list(size))).relu()
+            x = layer(F.max_unpool2d(x, indices, [2, 2], output_size=list(size))).relu()
         # The paper neither revises the trimap nor predicts colour.
         trimap = torch.cat([seeds.empty, 1 - seeds.empty - seeds.solid, seeds.solid], 1).clamp(min=1e-4)
         nothing = torch.zeros_like(cells.mean)

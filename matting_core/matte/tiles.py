@@ -61,7 +61,7 @@ def pad(frames: list[Tensor], tile: int, halo: int) -> Tensor:
 
 
 def to_planes(tiles: Tensor, fold: int = 1) -> Tensor:
-    """KxSxSxC pixels as KxCx`fold`²xsxs float32 in 0..1, each block of `fold`² pixels on an axis of its own."""
+    """KxSxSxC pixels as KxCxFxsxs float32 in 0..1, where F runs over a block of `fold`² pixels."""
     blocks = tiles.unflatten(2, (-1, fold)).unflatten(1, (-1, fold)).permute(0, 5, 2, 4, 1, 3)
     planes = blocks.to(torch.float32, memory_format=torch.contiguous_format, copy=True).flatten(2, 3)
     return planes.mul_(1 / 255) if tiles.dtype == torch.uint8 else planes

@@ -2,7 +2,7 @@
 
 Dropping part of the subject is far worse than keeping a wall, so an edge needs evidence: a ceiling spans
 the whole frame and a wall begins at a long straight line, which a person at the frame's side does not make.
-Nothing is cut below the screen, where feet and desks are.
+Nothing but a letterbox is cut below the screen, where feet and desks are.
 """
 
 import cv2
@@ -11,7 +11,7 @@ import numpy as np
 Outline = tuple[
     tuple[float, float], ...
 ]  # a polygon in fractions of width and height; empty if nothing is cut
-HEM = 2  # thumbnail pixels inside an edge that go too, with the seams and tape on them
+HEM = 1.5  # thumbnail pixels inside an edge that go too, with the seams and tape on them
 
 
 def find_outline(screen: np.ndarray) -> Outline:
@@ -23,6 +23,9 @@ def find_outline(screen: np.ndarray) -> Outline:
     ceiling = _ceiling(screen)
     if ceiling is not None:
         inside &= np.arange(len(screen))[:, None] >= ceiling + HEM
+        top, bottom = np.flatnonzero(screen.any(1))[[0, -1]]
+        if np.ptp(ceiling) <= 1 and abs(len(screen) - 1 - bottom - top) <= 1:  # the bars of a letterbox
+            inside[bottom + 1 :] = False
     for side in (np.s_[:, :], np.s_[:, ::-1]):
         wall = _wall(screen[side], under_ceiling=ceiling is not None)
         if wall is not None:
@@ -51,10 +54,11 @@ def outline_fits(outline: Outline, screen: np.ndarray) -> bool:
 
 
 def _large_parts(screen: np.ndarray) -> np.ndarray:
-    """Without the specks where a wall catches the screen's light."""
+    """Without the specks and streaks where a wall catches the screen's light."""
     opened = cv2.morphologyEx(screen.astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(opened)
-    return (stats[labels, cv2.CC_STAT_AREA] > 0.004 * screen.size) & (labels > 0)
+    labels = cv2.connectedComponents(opened, connectivity=4)[1]
+    broad = cv2.erode(opened, np.ones((9, 9), np.uint8), borderValue=(0,)) > 0
+    return np.isin(labels, np.unique(labels[broad]))
 
 
 def _ceiling(screen: np.ndarray) -> np.ndarray | None:

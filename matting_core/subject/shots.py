@@ -15,6 +15,7 @@ class Shot:
     last: int
     color: Color
     outline: Outline = ()
+    given: bool = False  # the colour is the user's, and no other is to be looked for
 
 
 def find_shots(samples: Iterable[tuple[int, np.ndarray]], screen_color: Color | None = None) -> list[Shot]:
@@ -33,20 +34,21 @@ def find_shots(samples: Iterable[tuple[int, np.ndarray]], screen_color: Color | 
             shots[-1] = replace(shots[-1], last=index, color=brightest, outline=find_outline(seen))
         else:
             seen = screen
-            shots.append(Shot(index, index, color, find_outline(seen)))
+            shots.append(Shot(index, index, color, find_outline(seen), screen_color is not None))
     return shots
 
 
 def shot_of(frame: np.ndarray, index: int, shots: Sequence[Shot]) -> Shot:
     """The screen to key this frame against. It depends on no other frame, so chunks agree."""
-    small = thumbnail(frame)
+    small = thumbnail(frame, taps=2)
     nearest = sorted(shots, key=lambda shot: max(shot.first - index, index - shot.last, 0))[:2]
     screens = [screen_mask(small, shot.color) for shot in nearest]
     # Between two samples the cut could be anywhere: the screen that fills more of this frame decides.
     covers = [screen.mean() for screen in screens]
-    choice = int(covers[-1] > 1.5 * covers[0] and not nearest[0].first <= index <= nearest[0].last)
+    between = not nearest[0].first <= index <= nearest[0].last
+    choice = int(between and covers[-1] > 1.5 * covers[0])
     shot, screen = nearest[choice], screens[choice]
-    if covers[choice] < 2 * LEAST_COVER and (own := find_screen(small)) is not None:
+    if between and not shot.given and covers[choice] < LEAST_COVER and (own := find_screen(thumbnail(frame))):
         theirs = screen_mask(small, own)
         if theirs.mean() > 0.3:  # a shot so short that no sample fell in it
             return Shot(index, index, own, find_outline(theirs))

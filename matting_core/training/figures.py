@@ -40,7 +40,7 @@ class Pen:
             self.hard: 8,
             self.foliage: 3,
             self.mesh: 1,
-            self.veil: 2.2,
+            self.veil: 3,
             self.glass: 0.5,
         }
         alpha, shade, dyed, tint = random.choices(list(kinds), list(kinds.values()))[0]()

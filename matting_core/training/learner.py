@@ -15,6 +15,7 @@ WARM_UP = 3  # steps run as usual before CUDA records one
 
 class Learner:
     """Hidden convolutions learn by Muon (momentum, orthogonalised; Jordan et al., 2024), the rest by Adam.
+    The paper's layout learns wholly by Adam, as in the paper.
 
     torch.optim.Muon takes neither convolutions nor a rate that changes inside a CUDA graph, hence this one.
     """
@@ -23,9 +24,10 @@ class Learner:
         self.network, self.device = network.to(device, memory_format=torch.channels_last), device  # type: ignore[call-overload]
         self.rate = torch.zeros((), device=device)
         self.groups: dict[torch.Size, list[Tensor]] = defaultdict(list)
-        rest = []
+        rest: list[Tensor] = []
         for name, weight in network.named_parameters():
-            (self.groups[weight.shape] if weight.ndim == 4 and "head" not in name else rest).append(weight)
+            hidden = weight.ndim == 4 and "head" not in name and network.layout != "paper"
+            (self.groups[weight.shape] if hidden else rest).append(weight)
         self.momenta = [
             torch.zeros(len(group), shape[0], shape[1:].numel(), device=device)
             for shape, group in self.groups.items()
@@ -102,14 +104,11 @@ class Learner:
     @torch.no_grad()
     def _muon(self) -> None:
         for group, momentum in zip(self.groups.values(), self.momenta, strict=True):
-            if all(weight.grad is None for weight in group):
-                continue
-            gradients = torch.stack([(0 * w if w.grad is None else w.grad).flatten(1) for w in group])
+            gradients = torch.stack([weight.grad.flatten(1) for weight in group if weight.grad is not None])
             momentum.lerp_(gradients, 0.05)
             update = _orthogonalise(gradients.lerp(momentum, 0.95)) * (0.2 * max(momentum.shape[1:]) ** 0.5)
             for weight, change in zip(group, update, strict=True):
-                if weight.grad is not None:
-                    weight.sub_(self.rate * torch.add(change.view(weight.shape), weight, alpha=0.05))
+                weight.sub_(self.rate * torch.add(change.view(weight.shape), weight, alpha=0.05))
 
 
 def _orthogonalise(matrices: Tensor) -> Tensor:

@@ -111,7 +111,7 @@ def _cell_losses(
 
 
 def _beyond(predicted: Tensor, true: Tensor) -> Tensor:
-    """The error that remains after clamping to 0..1, with a gradient wherever clamping would not give the truth."""
+    """The error, but none where clamping to 0..1 gives the truth. Unlike a clamp it keeps the gradient."""
     error = predicted - true
     return error * ~(((true <= 0.002) & (error < 0)) | ((true >= 0.998) & (error > 0)))
 

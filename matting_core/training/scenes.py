@@ -11,7 +11,7 @@ from matting_core.training.bank import Bank
 from matting_core.training.camera import record
 from matting_core.training.dice import Dice, blur
 from matting_core.training.screens import screen, screen_colour, spill
-from matting_core.training.subjects import subjects
+from matting_core.training.subjects import subjects, through_lens
 
 
 class Scenes(NamedTuple):
@@ -29,13 +29,14 @@ def scenes(dice: Dice, bank: Bank, hinted: int) -> tuple[Scenes, Scenes]:
     """A batch on screens, and the first `hinted` of the same subjects with trimaps."""
     hue, colour = screen_colour(dice)
     subject, alpha = subjects(dice, bank, hue, colour)
-    (foreground, lit), background = spill(dice, colour, hue, subject, alpha), screen(dice, colour, alpha)
+    colours, alpha = through_lens(dice, torch.cat(spill(dice, colour, hue, subject, alpha), 1), alpha)
+    (foreground, lit), background = colours.split(3, 1), screen(dice, colour, alpha)
     picture, seen = _expose(dice, lit, background, alpha)
     found = (colour * (dice.normal(0.12) + dice.normal(0.03, 3)).exp()).clamp(0.01, 1)
     keyed = Scenes(record(dice, picture, 0.9), seen, foreground, lit, background, found)
 
     few = replace(dice, count=hinted)
-    foreground, alpha = subject[:hinted], alpha[:hinted]
+    foreground, alpha = foreground[:hinted], alpha[:hinted]
     photo = few.view(bank.photos, few.log_uniform(0.7, 3))
     photo = blur(photo, few.chance(0.75) * few.log_uniform(0.6, 5), 10) * (few.normal(0.2) - 0.1).exp()
     # Subject and background often share a light, which brings their colours together.

@@ -30,16 +30,26 @@ def subjects(dice: Dice, bank: Bank, hue: Tensor, screen: Tensor) -> tuple[Tenso
     for chance in (0.5, 0.15):
         layer = _layer(dice, bank, hue, screen) * dice.chance(chance if bank.cutouts is None else chance / 3)
         stack = stack + (1 - stack[:, 3:]) * layer
+    return _straight(stack)
+
+
+def through_lens(dice: Dice, colours: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:
+    """Straight `colours`, of any number of channels, and their alpha, blurred by focus and motion."""
+    stack = torch.cat([colours * alpha, alpha], 1)
 
     defocus = blur(stack, dice.log_uniform(0.7, 4), 9)
     stack = stack.lerp(defocus, dice.chance(0.18) * torch.sigmoid(2 * dice.noise(300) + dice.normal(2)))
-    angle, speed = dice.uniform(0, math.tau), dice.chance(0.35) * dice.log_uniform(1.5, 28)
+    angle, speed = dice.uniform(0, math.tau), dice.chance(0.35) * dice.log_uniform(1.5, 36)
     speed = speed * (1 + dice.chance(0.6) * dice.noise(260)).clamp(0, 1.5)
     for part in (1 / 3, 1 / 9, 1 / 27):  # three passes of three taps make 27
         dx, dy = speed * part * angle.cos(), speed * part * angle.sin()
         stack = (stack + dice.shift(stack, dx, dy) + dice.shift(stack, -dx, -dy)) / 3
     stack = blur(stack, dice.chance(0.45) * dice.log_uniform(0.35, 1.1), 3)
-    return (stack[:, :3] / (stack[:, 3:] + 1e-5)).clamp(0, 1), stack[:, 3:].clamp(0, 1)
+    return _straight(stack)
+
+
+def _straight(stack: Tensor) -> tuple[Tensor, Tensor]:
+    return (stack[:, :-1] / (stack[:, -1:] + 1e-5)).clamp(0, 1), stack[:, -1:].clamp(0, 1)
 
 
 def _layer(dice: Dice, bank: Bank, hue: Tensor, screen: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from matting_core.training.dice import Dice
 from matting_core.training.learner import Learner
 from matting_core.training.scenes import scenes
 
-RATES = {"fast": 3e-3, "best": 2e-3, "paper": 5e-4}
+RATES = {"fast": 3e-3, "best": 2e-3, "paper": 1e-4}
 REPORT_SECONDS = 30
 
 
@@ -54,8 +54,9 @@ def train_matte(
 
     figures = min(1536 if on_gpu else 256, max(8, steps * batch // 16))
     bank, dice = pack(photos, data, figures, crop * 5 // 12 * 4, seed, where), Dice(batch, crop, where)
-    keyed, hinted = scenes(dice, bank, max(1, batch * 5 // 8))
-    gentle = 0.25 if data else 0.7 if start else 1.0
+    keyed, hinted = scenes(dice, bank, max(1, batch * 5 // 8 if set(layouts) != {"fast"} else 0))
+    # Trained weights are not to be shaken apart by the noise of a small batch.
+    gentle = 0.7 * min(1, batch * crop**2 / (16 * 384**2)) if start or data else 1.0
     began = reported = time.monotonic()
     began -= spent
 
@@ -105,7 +106,7 @@ def _resume(state: Path, recipe: str, learners: dict[str, Learner]) -> tuple[int
 
 
 def _save(state: Path, recipe: str, learners: dict[str, Learner], step: int, seconds: float) -> None:
-    tensors = {}
+    tensors: dict[str, torch.Tensor] = {}
     for layout, learner in learners.items():
         learner.wait()
         if not all(loss.isfinite() for loss in learner.losses.values()):

@@ -52,7 +52,9 @@ def screen_seeds(cells: Cells, color: Tensor) -> Seeds:
     key = ((cells.mean * alike).sum((2, 3), keepdim=True) + color) / (total + 1)
 
     light = brightness(cells.mean)
-    even = ramp((cells.high - cells.low).mean(1, keepdim=True) / (light + 0.1), 0.45, 0.2)
+    range_ = (cells.high - cells.low).mean(1, keepdim=True) / (light + 0.1)
+    grain = (range_ * alike).sum((2, 3), keepdim=True) / (total + 1)  # in heavy grain, nothing is smoother
+    even = ramp(range_ / (grain / 0.18).clamp(min=1), 0.45, 0.2)
     rough = fill(cells.mean, alike * even * ramp(light / brightness(key), 0.35, 0.7), 8)
     local_along, local_across = compare_chroma(cells.mean, rough)
     empty = ramp(local_along, 0.7, 0.88) * ramp(local_across.abs(), 0.2, 0.1) * even

@@ -1,0 +1,123 @@
+"""The shipped networks on screen frames."""
+
+import numpy as np
+import pytest
+import torch
+
+from matting_core.errors import InputError
+from matting_core.matte import matter as matter_module
+from matting_core.matte.matter import CONTEXT, Matter
+from matting_core.subject.shots import find_shots
+from tests.studio import BLUE, CHEST, GAP, GREEN, HAIR, PALE, YELLOW, clutter, person, shoot
+
+both = pytest.mark.parametrize("quality", ["fast", "best"])
+
+
+def key(frames, quality="fast", **options):
+    return list(Matter(quality=quality, device="cpu", **options).key(frames, find_shots(enumerate(frames))))
+
+
+def alphas(mattes):
+    return np.stack([matte.alpha.numpy() for matte in mattes]) / 255
+
+
+@both
+@pytest.mark.parametrize("screen", [GREEN, BLUE, PALE, YELLOW])
+def test_any_screen_goes_with_its_shadow_and_leaves_hair_and_gap(quality, screen):
+    frame, truth = shoot(screen, shadow=0.35)
+    (alpha,) = alphas(key([frame], quality))
+    assert np.abs(alpha - truth).mean() < 0.004
+    assert (alpha[:, :100] == 0).all() and (alpha[CHEST] == 1).all() and alpha[GAP].max() < 0.05
+    assert alpha[HAIR].sum() == pytest.approx(truth[HAIR].sum(), rel=0.5)
+
+
+@both
+@pytest.mark.parametrize("shirt", [(35, 120, 105), (235, 205, 40), (15, 15, 18)])
+def test_clothes_stay_solid_and_keep_their_colour(quality, shirt):
+    frame, _ = shoot((85, 205, 60), shirt=shirt)
+    (matte,) = key([frame], quality)
+    assert matte.alpha[CHEST].min() == 255
+    assert np.abs(matte.foreground.numpy().astype(int) - frame)[CHEST].mean() < 3
+
+
+@both
+def test_spill_is_removed_as_far_as_asked(quality):
+    frame, truth = shoot(spill=0.5)
+    clean, rim = person()[0], (truth == 1) & (np.abs(frame.astype(int) - shoot()[0])[..., 1] > 10)
+    none, whole = (
+        (key([frame], quality, despill=d)[0].foreground.numpy() - clean)[rim, 1].mean() for d in (0, 1)
+    )
+    assert none > 10 and abs(whole) < 0.7 * none
+
+
+@both
+def test_a_still_subject_has_a_stiller_edge_than_its_frames_alone(quality):
+    frames = [shoot(seed=seed, grain=4)[0] for seed in range(5)]
+    alone, together = alphas([key([frame], quality)[0] for frame in frames]), alphas(key(frames, quality))
+    assert np.abs(np.diff(together[1:-1], axis=0)).sum() < 0.6 * np.abs(np.diff(alone[1:-1], axis=0)).sum()
+
+
+@both
+def test_fast_motion_and_cuts_leave_no_ghost(quality):
+    frames, truths = zip(shoot(shift=-70), shoot(shift=0), shoot(BLUE, shift=60), strict=True)
+    assert np.abs(alphas(key(frames, quality)) - truths).mean((1, 2)).max() < 0.004
+
+
+@both
+def test_a_range_with_its_context_matches_the_whole(quality, monkeypatch):
+    frames = [shoot(shift=index / 8, seed=index)[0] for index in range(5)]
+    whole, shots = key(frames, quality), find_shots(enumerate(frames))
+    monkeypatch.setitem(matter_module.BATCH_PIXELS, "cpu", 1)
+    part = list(
+        Matter(quality=quality, device="cpu").key(frames[2 - CONTEXT : 3 + CONTEXT], shots, 2 - CONTEXT)
+    )
+    assert np.abs(alphas(part)[CONTEXT] - alphas(whole)[2]).mean() < 1e-5
+
+
+def test_a_fade_is_keyed_and_black_or_a_slate_is_left_whole():
+    frame, truth = shoot()
+    black, slate, dim, full = alphas(
+        key([0 * frame, clutter() // 2 * np.uint8([1, 0, 1]), frame // 10, frame])
+    )
+    assert black.min() == 1 and slate.mean() > 0.99
+    assert max(np.abs(dim - truth).mean(), np.abs(full - truth).mean()) < 0.006
+
+
+@both
+def test_walls_and_ceiling_go_with_the_screen(quality):
+    frame, truth = shoot()
+    frame[:8], frame[:, :60], frame[:, 290:] = 90, clutter()[:, :60, :1], (200, 190, 170)
+    (alpha,) = alphas(key([frame], quality))
+    assert np.abs(alpha - truth).mean() < 0.004
+
+
+def test_float_frames_give_the_same_matte_and_the_trimap_agrees_with_it():
+    frame, _ = shoot()
+    (whole,), (deep,) = key([frame]), key([np.float32(frame / 255)])
+    assert deep.alpha.dtype == torch.float32 and (deep.alpha * 255 - whole.alpha).abs().mean() < 0.05
+    assert 0 < (whole.trimap() == 128).float().mean() < 0.4
+    assert (whole.plate()[200, 160] * 255 - torch.tensor(GREEN) * 0.95).abs().max() < 15
+
+
+@pytest.mark.parametrize("size", [(1, 1), (7, 45), (65, 33)])
+@both
+def test_any_size_works(quality, size):
+    frames = [np.full((*size, 3), GREEN, np.uint8)] * 3
+    mattes = list(Matter(quality=quality, device="cpu").key(frames, find_shots([(0, shoot()[0])])))
+    assert alphas(mattes).shape == (3, *size) and alphas(mattes).max() < 0.05
+
+
+def test_a_trimap_is_obeyed_on_any_background():
+    frame, truth = shoot(clutter())
+    trimap = np.full(truth.shape, 128, np.uint8)
+    trimap[:, :90], trimap[:, 270:], trimap[:5], trimap[CHEST], trimap[75:105, 145:175] = 0, 0, 0, 255, 255
+    trimap[10:14, 10:14] = 255
+    alpha = Matter(device="cpu").solve(frame, trimap).alpha.numpy()
+    assert (alpha[trimap != 128] == trimap[trimap != 128]).all()
+    assert ((alpha > 127) == (truth > 0.5))[trimap == 128].mean() > 0.85
+
+
+@pytest.mark.parametrize("options", [{"quality": "good"}, {"device": "tpu"}])
+def test_unknown_options_fail(options):
+    with pytest.raises(InputError, match="choose from"):
+        Matter(**options)

@@ -1,0 +1,82 @@
+import cv2
+import numpy as np
+import pytest
+
+from matting_core.subject.outline import draw_outline
+from matting_core.subject.shots import find_shots, shot_of
+from matting_core.trimap.mask import trimap_from_mask
+from tests.studio import BLUE, GREEN, PALE, SIZE, YELLOW, clutter, shoot
+
+
+def is_near(color, screen):
+    return np.abs(np.array(color) * 255 - screen).max() < 25
+
+
+@pytest.mark.parametrize("screen", [GREEN, BLUE, PALE, YELLOW, (10, 70, 15)])
+@pytest.mark.parametrize("grain", [0, 8])
+def test_screens_of_any_colour_are_found(screen, grain):
+    (shot,) = find_shots([(0, shoot(screen, grain=grain)[0])])
+    assert is_near(shot.color, screen) and shot.outline == ()
+
+
+def test_black_a_slate_and_a_fade_do_not_mislead():
+    frame = shoot()[0]
+    (shot,) = find_shots(enumerate([0 * frame, clutter(), frame // 4, frame]))
+    assert (shot.first, shot.last) == (2, 3) and is_near(shot.color, GREEN)
+
+
+def test_a_green_shirt_that_outsizes_a_blue_screen_is_not_the_screen():
+    frame = np.full((*SIZE, 3), BLUE, np.uint8)
+    cv2.ellipse(frame, (160, 240), (130, 170), 0, 0, 360, GREEN, -1)
+    assert is_near(find_shots([(0, frame)])[0].color, BLUE)
+
+
+def test_a_lawn_a_sky_and_a_grey_wall_are_no_screens():
+    lawn = (np.array([70, 130, 50]) * (0.5 + clutter()[..., :1] / 255)).astype(np.uint8)
+    sky = clutter()
+    sky[:130] = (110, 165, 235)
+    assert find_shots(enumerate([lawn, sky, shoot((150, 150, 150))[0]])) == []
+
+
+def test_each_frame_between_two_samples_gets_its_own_screen():
+    green, blue = shoot()[0], shoot(BLUE)[0]
+    shots = find_shots([(0, green), (100, blue)])
+    assert is_near(shot_of(green, 99, shots).color, GREEN) and is_near(shot_of(blue, 1, shots).color, BLUE)
+    assert is_near(shot_of(shoot(YELLOW)[0], 50, shots).color, YELLOW)
+
+
+def test_a_given_colour_is_never_replaced():
+    shots = find_shots([(0, shoot()[0])], screen_color=(0.2, 0.7, 0.3))
+    assert shot_of(shoot(BLUE)[0], 9, shots).color == (0.2, 0.7, 0.3)
+
+
+def test_a_person_at_the_side_is_no_wall():
+    frame = shoot(shift=-150)[0]
+    cv2.ellipse(frame, (0, 100), (50, 190), 0, 0, 360, (150, 45, 55), -1)
+    assert find_shots([(0, frame)])[0].outline == ()
+
+
+def test_the_outline_follows_a_pan():
+    def with_wall(width):
+        frame = shoot()[0]
+        frame[:, :width] = 180
+        return frame
+
+    shots = find_shots([(0, with_wall(60))])
+    for width in (30, 60, 90):
+        inside = draw_outline(shot_of(with_wall(width), 1, shots).outline, *SIZE)
+        assert width <= inside[120].argmax() <= width + 10
+
+
+def test_both_bars_of_a_letterbox_go():
+    frame = shoot()[0]
+    frame[:30] = frame[-30:] = 0
+    rows = np.flatnonzero(draw_outline(find_shots([(0, frame)])[0].outline, *SIZE)[:, 160])
+    assert 30 <= rows[0] <= 36 and 205 <= rows[-1] <= 210
+
+
+def test_a_masks_trimap_has_a_band_and_keeps_thin_parts():
+    mask = np.zeros(SIZE, bool)
+    mask[60:180, 60:160] = mask[116:124, 160:300] = True
+    trimap = trimap_from_mask(mask)
+    assert trimap[120, [10, 56, 63, 110, 250]].tolist() == [0, 128, 128, 255, 255]

@@ -1,0 +1,130 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from matting_core import matte_image
+from matting_core.errors import InputError
+from matting_core.matte import checkpoint
+from matting_core.matte.network import Network
+from matting_core.training import train
+from matting_core.training.bank import pack
+from matting_core.training.dice import Dice
+from matting_core.training.learner import Learner
+from matting_core.training.losses import losses
+from matting_core.training.scenes import scenes
+from tests.studio import clutter, person, shoot
+
+CPU = torch.device("cpu")
+TINY = {"batch": 2, "crop": 64, "device": "cpu"}
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("photos")
+    for seed in range(3):
+        cv2.imwrite(str(folder / f"{seed}.JPG"), clutter(seed))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def bank(photos):
+    return pack(photos, None, 40, 104, 0, CPU)
+
+
+def weights(folder):
+    return torch.cat(
+        [tensor.flatten() for tensor in checkpoint.read(folder / "fast.safetensors")[0].values()]
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_scenes_are_composites_and_trimaps_tell_the_truth(bank, seed):
+    torch.manual_seed(seed)
+    keyed, hinted = scenes(Dice(8, 64, CPU), bank, 8)
+    for batch in (keyed, hinted):
+        assert all(part.min() >= 0 and part.max() <= 1 for part in batch)
+        assert (batch.background.lerp(batch.lit, batch.alpha) - batch.picture).abs().mean() < 0.03
+    assert (keyed.lit >= keyed.foreground - 1e-5).all()
+    assert ((hinted.alpha - hinted.hint).abs() * (hinted.hint != 0.5)).max() < 0.02
+
+
+@pytest.mark.parametrize(("layout", "steps"), [("fast", 30), ("paper", 12)])
+def test_a_layout_learns_a_few_crops(bank, layout, steps):
+    torch.manual_seed(1)
+    keyed, hinted = scenes(Dice(4, 64, CPU), bank, 2)
+    learner = Learner(Network(layout), CPU)
+
+    def error():
+        return losses(learner.network, *((None, hinted) if layout == "paper" else (keyed, None)))[
+            "alpha"
+        ].item()
+
+    before = error()
+    for step in range(steps):
+        learner.step(keyed, hinted, train.RATES[layout], step / steps)
+    assert error() < 0.6 * before
+
+
+def test_the_paper_layout_trains_in_three_stages_and_loads_as_weights(bank, tmp_path):
+    torch.manual_seed(1)
+    batch, learner = scenes(Dice(2, 64, CPU), bank, 1), Learner(Network("paper"), CPU)
+    stages = learner.network.coarse, learner.network.refine
+    for progress, moving in ((0.1, [True, False]), (0.7, [False, True]), (0.9, [True, True])):
+        before = [[weight.clone() for weight in stage.parameters()] for stage in stages]
+        learner.step(*batch, 1e-4, progress)
+        pairs = zip(before, stages, strict=True)
+        assert [not all(map(torch.equal, old, stage.parameters())) for old, stage in pairs] == moving
+
+    checkpoint.save(learner.network, tmp_path / "paper.safetensors")
+    frame, trimap = (
+        shoot()[0][60:124, 100:164],
+        np.repeat(np.uint8([0, 128, 128, 255]), 16)[None].repeat(64, 0),
+    )
+    alpha = matte_image(frame, trimap=trimap, weights=tmp_path / "paper.safetensors").alpha
+    assert (alpha[:, :16] == 0).all() and (alpha[:, 48:] == 1).all() and 0 < alpha[:, 16:48].mean() < 1
+
+
+def test_a_run_that_was_cut_off_ends_as_an_unbroken_one(photos, tmp_path, monkeypatch):
+    train.train_matte(tmp_path / "whole", photos=photos, steps=4, **TINY)
+    save = train._save
+
+    def save_and_die(state, recipe, learners, step, seconds):
+        save(state, recipe, learners, step, seconds)
+        if step == 2:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(train, "REPORT_SECONDS", 0)
+        patch.setattr(train, "_save", save_and_die)
+        train.train_matte(tmp_path / "broken", photos=photos, steps=4, **TINY)
+    assert not torch.equal(weights(tmp_path / "whole"), weights(tmp_path / "broken"))
+    train.train_matte(tmp_path / "broken", photos=photos, steps=4, **TINY)
+    assert torch.equal(weights(tmp_path / "whole"), weights(tmp_path / "broken"))
+    with pytest.raises(InputError, match="another run"):
+        train.train_matte(tmp_path / "broken", photos=photos, steps=4, seed=1, **TINY)
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_a_studios_cutouts_fine_tune_the_shipped_weights(photos, tmp_path, paired):
+    colour, alpha = person()
+    colour, alpha = colour.clip(0, 255)[..., ::-1].astype(np.uint8), (alpha * 255).astype(np.uint8)
+    files = (
+        {"fg/a.jpg": colour, "alpha/a.png": alpha}
+        if paired
+        else {"a.png": np.dstack([colour, alpha]) * np.uint16(257)}
+    )
+    for name, picture in files.items():
+        (tmp_path / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(tmp_path / "data" / name), picture)
+    cutouts = pack(photos, tmp_path / "data", 2, 104, 0, CPU).cutouts
+    red, _, blue, _ = cutouts.transpose(0, 1)[:, cutouts[:, 3] == 255].float().mean(1)
+    assert red > blue + 30
+
+    train.train_matte(tmp_path / "out", photos=photos, data=tmp_path / "data", steps=3, **TINY)
+    assert 0 < (weights(tmp_path / "out") - weights(checkpoint.SHIPPED)).abs().max() < 0.01
+
+
+def test_pictures_without_alpha_fail(photos, tmp_path):
+    with pytest.raises(InputError, match="no alpha channel"):
+        train.train_matte(tmp_path, photos=photos, data=photos, steps=1, **TINY)
