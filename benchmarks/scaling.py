@@ -29,7 +29,7 @@ ROWS = [
     (2160, 24, {}, USUAL + OTHERS),
     (2160, 24, HDR, (*USUAL, "foreground.mov")),
     (2160, 24, HDR, USUAL + OTHERS),
-    *((1080, 48, {}, (output,)) for output in USUAL + OTHERS),
+    *((1080, 24, {}, (output,)) for output in USUAL + OTHERS),
 ]
 
 
@@ -41,12 +41,12 @@ def make(demo: Path, path: Path, height: int, frames: int, options: dict) -> Non
     )
 
 
-def measure(source: Path, outputs: tuple[str, ...]) -> tuple[float, float, float]:
+def measure(source: Path, outputs: tuple[str, ...], length: int) -> tuple[float, float, float]:
     """Seconds, CPU seconds and peak gigabytes."""
     from tests.rendering import render
 
     started, used = time.perf_counter(), time.process_time()
-    render(source, *outputs, background="#808080")
+    render(source, *outputs, length=length, background="#808080")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return time.perf_counter() - started, time.process_time() - used, peak / 1e9
 
@@ -63,7 +63,8 @@ def main(rows: list[int]) -> None:
             source = Path(folder, f"{kind} {frames}.mp4")
             if not source.exists():
                 pool.submit(make, demo, source, height, frames, options).result()
-            seconds, cpu, peak = pool.submit(measure, source, outputs).result()
+            length = 2 if height > 1080 else 120  # so that the short 4K clips also span chunks
+            seconds, cpu, peak = pool.submit(measure, source, outputs, length).result()
             names = ", ".join(outputs) if len(outputs) < 4 else "all nine"
             print(f"| {kind} | {frames} | {names} | {seconds:.1f} | {cpu:.1f} | {peak:.2f} |", flush=True)
 

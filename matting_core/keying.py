@@ -10,7 +10,8 @@ import torch
 
 from matting_core.composite.controls import adjust
 from matting_core.composite.regions import regions
-from matting_core.matte.matter import CONTEXT, Matte, Matter
+from matting_core.matte.matte import Matte
+from matting_core.matte.matter import CONTEXT, Matter
 from matting_core.media.clip import Clip
 from matting_core.media.color import carry_back, view
 from matting_core.media.masks import read_mask, read_trimap

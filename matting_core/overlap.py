@@ -1,5 +1,7 @@
 """Run decoding and encoding beside the networks, a bounded number of frames apart."""
 
+import ctypes
+import platform
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -39,6 +41,12 @@ def behind(consumers: Sequence[Callable[[T], None]], lean: bool) -> Iterator[Cal
         yield submit
         for future in queue:
             future.result()
+
+
+def release_memory() -> None:
+    """glibc keeps what each thread has freed, which at 4K comes to many hundreds of megabytes."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager

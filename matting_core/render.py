@@ -13,13 +13,13 @@ from matting_core.composite.background import backgrounds, blurred
 from matting_core.composite.bleed import bleed
 from matting_core.composite.blend import over
 from matting_core.keying import Keyed, key_frames, make_matter
-from matting_core.matte.matter import Matte
+from matting_core.matte.matte import Matte
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, to_depth
 from matting_core.media.layers import Layers
-from matting_core.media.outputs import open_writer
+from matting_core.media.outputs import open_writer, split_by_memory
 from matting_core.media.source import Source
-from matting_core.overlap import ahead, behind
+from matting_core.overlap import ahead, behind, release_memory
 from matting_core.plan import Plan
 from matting_core.settings import BACKGROUND_OUTPUTS, Settings
 from matting_core.subject.shots import Shot
@@ -41,20 +41,32 @@ def render_chunk(
     settings: Settings,
     folder: Path,
     on_frame: Callable[[int, Matte], None] | None = None,
+    on_pulse: Callable[[], None] | None = None,
 ) -> ChunkReport:
-    """Write each of the plan's outputs to `folder / output`. `on_frame` may raise to stop the work."""
+    """Write each of the plan's outputs to `folder / output`.
+
+    `on_frame` sees each frame once. If the outputs take several passes, `on_pulse` is called for each frame
+    of the earlier ones. Either may raise to stop the work.
+    """
     started = time.perf_counter()
     folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        writers = [stack.enter_context(open_writer(output, clip, folder / output)) for output in plan.outputs]
-        write = stack.enter_context(behind(writers, clip.large))
-        behinds = backgrounds(settings.background, plan.background, clip, chunk, clip.encoding)
-        scenery = stack.enter_context(closing(ahead(((rgb,) for rgb in behinds), clip.large)))
-        for keyed in stack.enter_context(closing(key_frames(source, clip, plan, shots, chunk, settings))):
-            if on_frame:
-                on_frame(keyed.index, keyed.matte)
-            write(_layers(keyed, _number(clip, keyed.index, settings), plan.outputs, *next(scenery)))
-            del keyed  # or its frames would stay in memory while the next are made
+    passes = split_by_memory(plan.outputs, clip)
+    for outputs in passes:
+        with ExitStack() as stack:
+            writers = [stack.enter_context(open_writer(output, clip, folder / output)) for output in outputs]
+            write = stack.enter_context(behind(writers, clip.large))
+            behinds = backgrounds(settings.background, plan.background, clip, chunk, clip.encoding)
+            scenery = stack.enter_context(closing(ahead(((rgb,) for rgb in behinds), clip.large)))
+            for keyed in stack.enter_context(closing(key_frames(source, clip, plan, shots, chunk, settings))):
+                if outputs is passes[-1] and on_frame:
+                    on_frame(keyed.index, keyed.matte)
+                elif on_pulse:
+                    on_pulse()
+                write(_layers(keyed, _number(clip, keyed.index, settings), outputs, *next(scenery)))
+                del keyed  # or its frames would stay in memory while the next are made
+                if clip.large:
+                    release_memory()
+        del writers, write
     return ChunkReport(len(chunk), time.perf_counter() - started, make_matter(settings).device.type)
 
 

@@ -10,7 +10,7 @@ from matting_core.render import render_chunk
 from matting_core.settings import Settings
 
 
-def render(source, *outputs, length=120, on_frame=None, **options):
+def render(source, *outputs, length=120, on_frame=None, on_pulse=None, **options):
     """The paths of the outputs, in a new folder beside the source."""
     settings = Settings(outputs=outputs, **options)
     clip = probe(source, settings)
@@ -18,7 +18,7 @@ def render(source, *outputs, length=120, on_frame=None, **options):
     folder = Path(tempfile.mkdtemp(dir=source.parent))
     chunks = {folder / str(chunk.start): chunk for chunk in chunk_ranges(clip, planned.frames, length)}
     for part, chunk in chunks.items():
-        render_chunk(source, clip, planned, shots, chunk, settings, part, on_frame)
+        render_chunk(source, clip, planned, shots, chunk, settings, part, on_frame, on_pulse)
     for output in planned.outputs:
         join(source, clip, planned.frames, list(chunks), output, folder / output)
     return [folder / output for output in planned.outputs]

@@ -1,7 +1,7 @@
 """The outputs: what each is made of, and the writers that encode one chunk of it."""
 
 import base64
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -33,6 +33,22 @@ _FFV1 = {"level": "3", "g": "1"}
 
 # A matte is data, not light, so it is tagged as plain video whatever the source is.
 _MATTE = Encoding(transfer="bt709", transfer_tag=1)
+
+
+def split_by_memory(outputs: Sequence[str], clip: Clip) -> list[list[str]]:
+    """Groups of outputs to encode in one pass each, so that a 4K render stays under 4 GB."""
+    if not clip.large or clip.frames == 1:
+        return [list(outputs)]
+    # Megabytes measured at 3840x2160; the other encoders take about 300.
+    costs = {"foreground.webm": 1200, "exr": 500, "composite.mp4": 850 if clip.encoding.wide else 300}
+    room, passes = 1200 if clip.deep else 2100, list[list[str]]()
+    for output in outputs:
+        fitting = (group for group in passes if sum(costs.get(o, 300) for o in (*group, output)) <= room)
+        if group := next(fitting, None):
+            group.append(output)
+        else:
+            passes.append([output])
+    return passes
 
 
 def open_writer(output: str, clip: Clip, path: Path) -> AbstractContextManager[Write]:

@@ -19,7 +19,7 @@ FRAME, ALPHA = screen_frame(0), true_alpha(0)
 )
 @pytest.mark.parametrize("picture", [FRAME, FRAME / 255], ids=["uint8", "float64"])
 def test_matte_image(picture, hint):
-    matte = matte_image(picture, quality="best", **hint)
+    matte = matte_image(picture, **hint)
     assert (matte.alpha.dtype, matte.foreground.dtype) == (np.float32, np.float32)
     assert abs(matte.alpha - ALPHA / 255).mean() < 0.02
     assert abs(matte.foreground - FRAME / 255)[60:76, 52:92].mean() < 2 / 255

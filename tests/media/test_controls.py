@@ -25,7 +25,7 @@ def adjusted(alpha=ALPHA, picture=None, dtype=np.uint8, keep=None, garbage=None,
     picture = torch.from_numpy(to_depth(screen_frame(0) if picture is None else picture, dtype))
     plate = (torch.tensor(GREEN) / 255)[:, None, None].expand(3, 12, 20)
     matte = Matte(
-        picture, torch.from_numpy(to_depth(alpha, dtype)), picture, 8, torch.zeros(2, 12, 20), plate
+        picture, torch.from_numpy(to_depth(alpha, dtype)), picture, 8, torch.zeros(2, 12, 20), plate, plate
     )
     result = adjust(matte, Settings(**options), keep, garbage)
     return to_float(result.alpha.numpy()), to_depth(result.foreground.numpy(), np.uint8).astype(int)

@@ -12,6 +12,7 @@ import pytest
 
 from matting_core.demo import draw_demo
 from matting_core.errors import InputError
+from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, Encoding, convert, to_depth, to_float, to_linear
 from matting_core.media.probe import probe
 from matting_core.media.read import read_first
@@ -63,6 +64,17 @@ def test_chunks_and_previews_match_the_whole_render(tmp_path):
     for one, other in ((whole, chunked), (whole[9:10], preview)):
         assert abs(one - other)[..., 3].max() <= 1
         assert abs(one - other)[one[..., 3] > 8].max() <= 1
+
+
+def test_large_frames_take_passes_when_many_outputs_are_asked_for(tmp_path, monkeypatch):
+    monkeypatch.setattr(Clip, "large", True)
+    source, seen, pulses = screen_clip(tmp_path / "a.mp4", 5, layout="yuv420p10le"), [], []
+    results = render(
+        source, "composite.mp4", "foreground.webm", "foreground.mov", length=1,
+        on_frame=lambda index, _: seen.append(index), on_pulse=lambda: pulses.append(1),
+    )  # fmt: skip
+    assert (seen, len(pulses)) == ([0, 1, 2, 3, 4], 5)
+    assert all([index_of(frame) for frame in decode(path)] == seen for path in results)
 
 
 def test_frame_numbers_are_kept(tmp_path):
