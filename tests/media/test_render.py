@@ -136,7 +136,9 @@ def test_ten_bits_never_pass_through_eight(tmp_path):
 def test_exr_keeps_values_above_one_and_is_premultiplied(tmp_path):
     light = to_linear(screen_frame(0), DISPLAY)
     light[64:72, 60:80] = (12, 0.5, 1.5)
-    [folder] = render(save(tmp_path / "shot" / "1.exr", light, "gbrpf32le").parent, "exr", feather=3)
+    [folder] = render(
+        save(tmp_path / "shot" / "1.exr", light, "gbrpf32le").parent, "exr", feather=3, despill=0
+    )
     rgba = only_exr(folder)
     assert rgba[68, 70] == pytest.approx((12, 0.5, 1.5, 1), rel=0.05)
     assert not rgba[SCREEN].any()
