@@ -43,7 +43,7 @@ class Dice:
         return table[torch.randint(len(rows), (self.count,), device=self.device)][..., None, None]
 
     def noise(self, period: float, channels: int = 1, stretch: float = 1) -> Tensor:
-        """Smooth noise of about unit deviation; bumps are `period` pixels wide and `stretch` times as tall."""
+        """Smooth noise of deviation about 1; bumps are `period` pixels wide and `stretch` times as tall."""
         knots = [math.ceil(self.size / (period * s)) + 1 for s in (stretch, 1)]
         coarse = torch.randn(self.count, channels, *knots, device=self.device)
         return F.interpolate(coarse, (self.size, self.size), mode="bicubic", align_corners=True)
