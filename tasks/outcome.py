@@ -47,11 +47,15 @@ class BadFootage(InputError):
     """The fault lies in the clip, so trying again is of no use until it changes."""
 
 
+class RunCancelled(InputError):
+    """Someone pressed Cancel."""
+
+
 @contextmanager
 def reading_footage() -> Iterator[None]:
     try:
         yield
-    except StorageError:
+    except (StorageError, RunCancelled):
         raise
     except InputError as error:
         raise BadFootage(*error.args) from error

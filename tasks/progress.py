@@ -13,7 +13,7 @@ from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.runtime import flow_run
 from prefect.states import Cancelled
 
-from matting_core.errors import InputError
+from tasks.outcome import RunCancelled
 
 ARTIFACT_SECONDS = 2
 
@@ -58,5 +58,5 @@ def _stop_if_cancelled() -> None:
     with get_client(sync_client=True) as client:
         state = client.read_flow_run(UUID(flow_run.id)).state
         if state and (state.is_cancelling() or state.is_cancelled()):
-            client.set_flow_run_state(UUID(flow_run.id), Cancelled())
-            raise InputError("the run was cancelled in Prefect")
+            client.set_flow_run_state(UUID(flow_run.id), Cancelled())  # or it would stay Cancelling
+            raise RunCancelled("the run was cancelled in Prefect")
