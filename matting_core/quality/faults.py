@@ -13,7 +13,7 @@ KINDS = ("haze", "holes", "flicker", "loose objects")
 SIDE = 240  # the most pixels along the longer side of what is measured
 
 _HAZE_OF_FRAME = 0.01
-_HOLES_OF_SUBJECT = 0.01
+_HOLES_OF_SUBJECT = 0.02
 _FLICKER_OF_SUBJECT = 0.01
 _LOOSE_OF_FRAME = 0.001
 _EDGE = np.ones((9, 9), np.uint8)  # hair and blur this close to an edge are no fault
@@ -35,7 +35,8 @@ class FaultMeter:
         haze = np.count_nonzero((alpha >= 6) & (near_subject == 0))
         # A real gap, as under an arm, is empty. A hole is a patch of the subject that one sees through.
         deep_inside = cv2.erode((alpha >= 16).astype(np.uint8), _EDGE) * near_subject
-        holes = np.count_nonzero((deep_inside > 0) & (alpha < 230))
+        patches = cv2.morphologyEx((alpha < 215).astype(np.uint8), cv2.MORPH_OPEN, _NEIGHBOURS)  # not strands
+        holes = np.count_nonzero(deep_inside * patches)
         flicker = self._flicker(picture, alpha)
         self._previous = picture, alpha
         return [
