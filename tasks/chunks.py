@@ -61,10 +61,11 @@ class Bench:
         return self.folder / "chunks" / str(chunk.start)
 
 
-def render(work: Work, chunk: range, bench: Bench, on_frame: Callable[[str], None]) -> ChunkRecord:
+def render(work: Work, chunk: range, bench: Bench, on_frames: Callable[[str, int], None]) -> ChunkRecord:
     """Render a chunk into its folder on the bench, and keep it in the destination.
 
-    `on_frame` is given the device's name, and may raise to stop the work.
+    `on_frames` is given the device's name and a count of new frames, and may raise to stop the work. The
+    count is 0 during the earlier passes of a large render.
     """
     from matting_core.keying import make_matter
     from matting_core.quality.inspector import Inspector
@@ -78,10 +79,11 @@ def render(work: Work, chunk: range, bench: Bench, on_frame: Callable[[str], Non
 
     def see(index: int, matte: "Matte") -> None:
         inspector.see(index, matte)
-        on_frame(device)
+        on_frames(device, 1)
 
+    pulse = partial(on_frames, device, 0)
     with reading_footage():
-        render_chunk(bench.source, clip, work.plan, work.shots, chunk, bench.settings, folder, see)
+        render_chunk(bench.source, clip, work.plan, work.shots, chunk, bench.settings, folder, see, pulse)
     record = ChunkRecord(device=device, scores=inspector.scores, rows=inspector.rows)
     (folder / RECORD).write_text(record.model_dump_json())
     work.job.verify()

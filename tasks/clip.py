@@ -68,7 +68,7 @@ def matte_chunk(work: Work, chunk: range, bench: Bench, progress: Progress) -> C
     if record := chunks.restore(work, chunk, bench):
         progress.advance(len(chunk), restored=True)
         return record
-    return chunks.render(work, chunk, bench, progress.count_frame)
+    return chunks.render(work, chunk, bench, progress.count_frames)
 
 
 @step

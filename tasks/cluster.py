@@ -61,7 +61,7 @@ def render_on_worker(work: Work, chunk: range) -> None:
     worker = get_worker()
     state = worker.state.tasks[worker.get_current_task()]
 
-    def stop_if_cancelled(_device: str = "") -> None:
+    def stop_if_cancelled(*_: object) -> None:
         if state.state == "cancelled":  # Dask cannot interrupt a running task by itself
             raise CancelledError
 

@@ -35,9 +35,9 @@ class Progress:
         yield
         self.seconds[stage] = round(time.monotonic() - start, 2)
 
-    def count_frame(self, device: str) -> None:
+    def count_frames(self, device: str, frames: int) -> None:
         self.device = device
-        self.advance(1)
+        self.advance(frames)
 
     def advance(self, frames: int, restored: bool = False) -> None:
         """Count frames as done. `restored` ones were kept from an earlier run, and say nothing of speed."""
