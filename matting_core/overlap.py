@@ -44,7 +44,7 @@ def behind(consumers: Sequence[Callable[[T], None]], lean: bool) -> Iterator[Cal
 
 
 def release_memory() -> None:
-    """glibc keeps what each thread has freed, which at 4K comes to many hundreds of megabytes."""
+    """glibc keeps what each thread has freed, which soon comes to hundreds of megabytes."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 

@@ -67,6 +67,7 @@ def render_chunk(
                 if clip.large:
                     release_memory()
         del writers, write
+        release_memory()
     return ChunkReport(len(chunk), time.perf_counter() - started, make_matter(settings).device.type)
 
 
