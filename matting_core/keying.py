@@ -33,7 +33,13 @@ class Keyed:
 
 
 def key_frames(
-    source: Source, clip: Clip, plan: Plan, shots: Sequence[Shot], frames: range, settings: Settings
+    source: Source,
+    clip: Clip,
+    plan: Plan,
+    shots: Sequence[Shot],
+    frames: range,
+    settings: Settings,
+    lanes: int = 1,
 ) -> Generator[Keyed, None, None]:
     """A frame's result does not depend on which range it is asked for in."""
     matter = make_matter(settings)
@@ -50,7 +56,7 @@ def key_frames(
             yield shown
 
     with closing(decoded):
-        mattes = _mattes(matter, views(), clip, shots, wider.start, settings)
+        mattes = _mattes(matter, views(), clip, shots, wider.start, settings, lanes)
         for index, matte in zip(range(wider.start, frames.stop), mattes, strict=False):
             picture = waiting.popleft()
             if index < frames.start:
@@ -76,12 +82,13 @@ def _mattes(
     shots: Sequence[Shot],
     first: int,
     settings: Settings,
+    lanes: int,
 ) -> Iterator[Matte]:
     if settings.trimap:
         return iter([matter.solve(next(views), read_trimap(settings.trimap, clip))])
     if settings.mask:
         return iter([matter.solve(next(views), trimap_from_mask(read_mask(settings.mask, clip)))])
-    return matter.key(views, shots, first)
+    return matter.key(views, shots, first, lanes)
 
 
 def _in_own_encoding(index: int, matte: Matte, picture: Picture, clip: Clip) -> Keyed:

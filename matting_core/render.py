@@ -13,6 +13,7 @@ from matting_core.composite.background import backgrounds, blurred
 from matting_core.composite.bleed import bleed
 from matting_core.composite.blend import over
 from matting_core.keying import Keyed, key_frames, make_matter
+from matting_core.matte.lanes import share_cores
 from matting_core.matte.matte import Matte
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, to_depth
@@ -51,13 +52,17 @@ def render_chunk(
     started = time.perf_counter()
     folder.mkdir(parents=True, exist_ok=True)
     passes = split_by_memory(plan.outputs, clip)
+    device = make_matter(settings).device.type
+    light = device == "cpu" and settings.quality == "fast" and not clip.large and len(chunk) > 1
     for outputs in passes:
         with ExitStack() as stack:
+            lanes = stack.enter_context(share_cores(4 if light else 1))  # each holds a batch's memory
             writers = [stack.enter_context(open_writer(output, clip, folder / output)) for output in outputs]
             write = stack.enter_context(behind(writers, clip.large))
             behinds = backgrounds(settings.background, plan.background, clip, chunk, clip.encoding)
             scenery = stack.enter_context(closing(ahead(((rgb,) for rgb in behinds), clip.large)))
-            for keyed in stack.enter_context(closing(key_frames(source, clip, plan, shots, chunk, settings))):
+            frames = key_frames(source, clip, plan, shots, chunk, settings, lanes)
+            for keyed in stack.enter_context(closing(frames)):
                 if outputs is passes[-1] and on_frame:
                     on_frame(keyed.index, keyed.matte)
                 elif on_pulse:
@@ -68,7 +73,7 @@ def render_chunk(
                     release_memory()
         del writers, write
         release_memory()
-    return ChunkReport(len(chunk), time.perf_counter() - started, make_matter(settings).device.type)
+    return ChunkReport(len(chunk), time.perf_counter() - started, device)
 
 
 def preview_composite(clip: Clip, plan: Plan, settings: Settings, index: int, matte: Matte) -> np.ndarray:

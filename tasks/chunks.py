@@ -23,7 +23,7 @@ from tasks.storage.pinned import digest
 from tasks.storage.place import Place, Replaced
 
 if TYPE_CHECKING:
-    from matting_core.matte.matter import Matte
+    from matting_core.matte.matte import Matte
 
 RECORD = "chunk.json"
 FEWEST_ROWS = 3  # of a contact sheet, however few chunks a clip has

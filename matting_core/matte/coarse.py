@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from matting_core.matte.layers import Level, conv, stack_for
+from matting_core.matte.layers import Level, conv, enter, leave
 from matting_core.trimap.cells import Cells
 from matting_core.trimap.fill import fill
 from matting_core.trimap.screen import Seeds, brightness, compare_chroma
@@ -18,7 +18,7 @@ class Coarse(NamedTuple):
     trimap: Tensor  # logits of empty, unknown and solid
     spill: Tensor  # RGB light that the screen adds to the subject; negative means none
     limit: Tensor  # 0..1: how surely the subject here has none of the screen's colour of its own
-    plate: Tensor  # the background without subject or shadow
+    plate: Tensor  # the background, filled in behind the subject
     guide: Tensor  # for refinement: the background, linear models of alpha, free features
 
 
@@ -68,8 +68,7 @@ class EncoderDecoder(nn.Module):
             on_screen.expand_as(seeds.empty),
             contrast / 4,
         ]
-        out = self.head(self.levels(self.stem(stack_for(self.stem, inputs)).relu_()))
-        out = out.to(torch.float32, memory_format=torch.contiguous_format)
+        out = leave(self.head, self.levels(enter(self.stem, inputs).relu_()))
         trimap, shift, cast, tint, limit, keys, weights, bias, features = out.split(self.sizes, 1)
         first = weights[:, :3] + (keys[:, :1] + 0.5) * by_span + (keys[:, 1:] + 0.3) * by_chroma
         spill = (0.2 * cast * (plate - plate.amin(1, keepdim=True)) + 0.02 * tint) * on_screen

@@ -25,6 +25,28 @@ def stack_for(layer: nn.Conv2d, parts: Sequence[Tensor]) -> Tensor:
     return torch.cat(list(parts), 1).to(layer.weight.dtype, memory_format=torch.channels_last)
 
 
+def enter(layer: nn.Conv2d, parts: Sequence[Tensor]) -> Tensor:
+    """A 1x1 convolution from float32 planes to channels-last.
+
+    Outside training, this and `leave` are matrix products, which change the memory order for nothing.
+    """
+    if torch.is_grad_enabled():
+        return layer(stack_for(layer, parts))
+    assert layer.bias is not None
+    x = torch.cat(list(parts), 1).to(layer.weight.dtype)
+    out = torch.baddbmm(layer.bias, x.flatten(2).mT, layer.weight.flatten(1).T.expand(len(x), -1, -1))
+    return out.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)
+
+
+def leave(layer: nn.Conv2d, x: Tensor) -> Tensor:
+    """A 1x1 convolution from channels-last to float32 planes."""
+    if torch.is_grad_enabled():
+        return layer(x).to(torch.float32, memory_format=torch.contiguous_format)
+    assert layer.bias is not None
+    out = torch.baddbmm(layer.bias[:, None], layer.weight.flatten(1).expand(len(x), -1, -1), x.flatten(2))
+    return out.unflatten(2, x.shape[2:]).float()
+
+
 def normalise(x: Tensor) -> Tensor:
     """Each point's channels to zero mean and unit variance. Without it the deep levels blow up and die."""
     with torch.autocast(x.device.type, enabled=False):

@@ -28,5 +28,5 @@ class Matte:
         return trimap.masked_fill_(solid & (self.alpha == white(self.alpha)), 255)
 
     def plate(self) -> Tensor:
-        """HxWx3 float32: the screen as it would look with no subject and no shadow."""
+        """HxWx3 float32: the screen as it would look with no subject. Broad, soft shadows stay in it."""
         return enlarge(self.backdrop[None], self.alpha, self.cell)[0].permute(1, 2, 0)

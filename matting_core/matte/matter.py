@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
-from itertools import islice
+from functools import lru_cache, partial
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from torch import Tensor
 from matting_core.errors import InputError
 from matting_core.matte import checkpoint
 from matting_core.matte.device import pick_device, precision
+from matting_core.matte.lanes import in_lanes
 from matting_core.matte.matte import Matte
 from matting_core.matte.network import Network
 from matting_core.matte.passes import on_screen, with_trimap
@@ -21,7 +22,9 @@ from matting_core.subject.shots import Shot, shot_of
 
 CONTEXT = 1  # a matte depends on this many frames on either side
 QUALITIES = ("fast", "best")
-BATCH_PIXELS = {"cpu": 2**21, "mps": 2**22, "cuda": 2**24}
+BATCH_PIXELS = {"cpu": 2**20, "mps": 2**22, "cuda": 2**24}
+
+Numbered = tuple[int, np.ndarray]
 
 
 class Matter:
@@ -43,13 +46,16 @@ class Matter:
         self.device, self.weights, self.despill = pick_device(device), weights, despill
         self.best, self.network = quality == "best", self._network(quality)
 
-    def key(self, frames: Iterable[np.ndarray], shots: Sequence[Shot], first: int = 0) -> Iterator[Matte]:
+    def key(
+        self, frames: Iterable[np.ndarray], shots: Sequence[Shot], first: int = 0, lanes: int = 1
+    ) -> Iterator[Matte]:
         """Mattes of consecutive screen frames, of which the first has the index `first`."""
         if self.network.layout == "paper":
             raise InputError(
                 "weights in the paper's layout need a trimap or a mask; they cannot key a screen"
             )
-        return steady(self._singly(iter(frames), shots, first), along_motion if self.best else where_still)
+        batches = in_lanes(partial(self._key_batch, shots), self._batches(enumerate(frames, first)), lanes)
+        return steady(chain.from_iterable(batches), along_motion if self.best else where_still)
 
     def solve(self, frame: np.ndarray, trimap: np.ndarray, *, refine: bool = True) -> Matte:
         """The matte of a still on any background, from an HxW uint8 trimap of 0, 128 and 255."""
@@ -66,15 +72,14 @@ class Matter:
             else matte
         )
 
-    def _singly(self, frames: Iterator[np.ndarray], shots: Sequence[Shot], index: int) -> Iterator[Matte]:
-        for frame in frames:
+    def _batches(self, frames: Iterator[Numbered]) -> Iterator[list[Numbered]]:
+        for index, frame in frames:
             count = min(16, BATCH_PIXELS[self.device.type] // (frame.shape[0] * frame.shape[1]))
-            batch = [frame, *islice(frames, max(0, count - 1))]
-            yield from self._batch(batch, [shot_of(f, index + i, shots) for i, f in enumerate(batch)])
-            index += len(batch)
+            yield [(index, frame), *islice(frames, max(0, count - 1))]
 
-    def _batch(self, frames: list[np.ndarray], shots: list[Shot]) -> list[Matte]:
-        pictures = [self._upload(frame) for frame in frames]
+    def _key_batch(self, known: Sequence[Shot], batch: list[Numbered]) -> list[Matte]:
+        pictures = [self._upload(frame) for _, frame in batch]
+        shots = [shot_of(frame, index, known) for index, frame in batch]
         mattes = on_screen(self.network, pictures, shots, self.despill)
         if not self.best:
             return mattes

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from matting_core.matte.despill import excess, limit_axes
 from matting_core.matte.matte import Matte
@@ -14,7 +13,7 @@ from matting_core.matte.solve import Plan, solve
 from matting_core.matte.tiles import pad
 from matting_core.subject.outline import draw_outline
 from matting_core.subject.shots import Shot
-from matting_core.trimap.cells import Cells, white
+from matting_core.trimap.cells import Cells, grow, white
 from matting_core.trimap.screen import given_seeds, ramp, screen_seeds
 
 DIMMEST = 0.3  # for the network, a darker frame, as in a fade, or a darker screen is brightened to this
@@ -37,7 +36,7 @@ def on_screen(network: Network, pictures: list[Tensor], shots: Sequence[Shot], d
         if shot.outline:
             inside = torch.from_numpy(draw_outline(shot.outline, rows, columns)).to(known.device)
             beyond = ~pad([inside[..., None]], network.tile // network.cell, 0)[0, ..., 0]
-            beyond = F.max_pool2d(beyond[None].float(), 3, 1, 1)[0] > 0  # and the cells that the edge crosses
+            beyond = grow(beyond[None].float())[0] > 0  # and the cells that the edge crosses
             empty.masked_fill_(beyond, 1)
             solid.masked_fill_(beyond, 0)
     spill = (coarse.spill - SPILL_FLOOR).relu_() * (despill / gain)
@@ -54,7 +53,7 @@ def with_trimap(network: Network, picture: Tensor, trimap: Tensor, refine: bool)
     seeds = given_seeds(pad([trimap[..., None]], network.tile, 0).permute(0, 3, 1, 2) / 255, network.cell)
     coarse = network.coarse(cells, seeds)
     # The trimap settles the cells well inside its known parts, and the network may settle others.
-    told = -F.max_pool2d(-(torch.cat([seeds.empty, seeds.solid], 1) == 1).float(), 3, 1, 1)
+    told = -grow(-(torch.cat([seeds.empty, seeds.solid], 1) == 1).float())
     known = torch.maximum(told, _settled(coarse.trimap) * (1 - told.flip(1)))
     no_spill, no_gain = torch.cat([coarse.spill, coarse.limit], 1), 1 + seeds.key[:, :1]
     plan = Plan(known, no_spill, coarse.limit > 0, coarse.guide, no_gain, limit_axes(seeds.key))

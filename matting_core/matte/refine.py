@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from matting_core.matte.layers import conv, stack_for
+from matting_core.matte.layers import conv, enter, leave
 
 
 class Refined(NamedTuple):
@@ -46,10 +46,10 @@ class Refinement(nn.Module):
             planes = torch.addcmul(planes, weight, difference[:, channel : channel + 1])
         difference, planes = difference.flatten(1, 2), planes.flatten(1, 2)
 
-        x = self.stem(stack_for(self.stem, [2 * difference, planes, features])).relu_()
+        x = enter(self.stem, [2 * difference, planes, features]).relu_()
         for first, second in zip(self.body[::2], self.body[1::2], strict=True):
             x = second(first(x).relu_()).add_(trim(x, 2)).relu_()
-        out = self.head(x).to(torch.float32, memory_format=torch.contiguous_format)
+        out = leave(self.head, x)
 
         # Unmixing moves a pixel away from the background along their difference.
         residual, unmix, rest = out.split([4, 12, 12], 1)

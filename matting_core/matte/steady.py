@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from matting_core.matte.flow import box, flow, halve, warp
 from matting_core.matte.matte import Matte
 from matting_core.matte.tiles import Tiles, any_in_tile, pad, spread, to_pixels, to_planes
+from matting_core.trimap.cells import grow
 from matting_core.trimap.fill import enlarge
 from matting_core.trimap.screen import ramp
 
@@ -32,7 +33,7 @@ def where_still(before: Matte, now: Matte, after: Matte) -> Matte:
     """Averages alpha only where the picture did not change, which costs next to nothing."""
     # Both neighbours weigh the same, so a slow drift neither lags nor smears.
     change = torch.maximum((before.look - now.look).abs(), (after.look - now.look).abs()).amax(0)[None, None]
-    still, span = ramp(F.max_pool2d(change, 3, 1, 1), 0.04, 0.015), TILE // now.cell
+    still, span = ramp(grow(change), 0.04, 0.015), TILE // now.cell
     height, width = now.alpha.shape
     chosen = any_in_tile((still > 0) & (now.known.amax(0) < 1), span)
     tiles = Tiles.where(chosen[:, : -(-height // TILE), : -(-width // TILE)])

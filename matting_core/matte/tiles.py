@@ -73,7 +73,7 @@ def to_pixels(planes: Tensor, dtype: torch.dtype) -> Tensor:
     count, channels, area, rows, columns = planes.shape
     fold = math.isqrt(area)
     pixels = planes.new_empty(count, rows, fold, columns, fold, channels, dtype=dtype)
-    # Written plane by plane: a copy that gathers from all planes for each pixel is three times slower.
+    # Written plane by plane: a copy that gathers from all planes for each pixel is six times slower.
     for index, plane in enumerate(planes.to(dtype).flatten(1, 2).unbind(1)):
         pixels[:, :, index // fold % fold, :, index % fold, index // area] = plane
     return pixels.view(count, rows * fold, columns * fold, channels)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from matting_core.matte.matter import Matte
+from matting_core.matte.matte import Matte
 from matting_core.quality.faults import SIDE, FaultMeter
 from matting_core.quality.sheet import contact_row
 

@@ -1,5 +1,7 @@
 """A frame reduced to square cells, on which trimaps are found and the encoder-decoder runs."""
 
+from collections.abc import Callable
+from functools import reduce
 from typing import NamedTuple
 
 import torch
@@ -24,12 +26,33 @@ def white(pictures: Tensor) -> float:
 def summarise(pictures: Tensor, cell: int, samples: int) -> Cells:
     """Reduce NxHxWx3 pictures, uint8 or float32, to cells of `cell` pixels and `samples`² samples."""
     step, scale = cell // samples, 1 / white(pictures)
-    # Rows first: they are contiguous, and what is left for the strided pass is small.
-    rows = pictures.unflatten(1, (-1, step)).sum(2, dtype=torch.float32 if scale == 1 else torch.int16)
-    small = F.avg_pool2d(rows.permute(0, 3, 1, 2).float(), (1, step)).contiguous() * (scale / step)
+    count, height, width = pictures.shape[:3]
+    grid = height // cell, width // cell
+    # Rows first: they are contiguous, and what is left is small. One product then averages the columns
+    # of each cell and parts its colours.
+    first, *others = pictures.unflatten(1, (-1, step)).unbind(2)
+    rows = reduce(Tensor.add_, others, first.to(torch.float32 if scale == 1 else torch.int16, copy=True))
+    eye = torch.eye(3 * samples, device=pictures.device).view(samples, 3, samples, 1, 3).transpose(0, 1)
+    weights = eye.expand(-1, -1, -1, step, -1).reshape(3 * samples, -1) * (scale / step**2)
+    with torch.autocast(pictures.device.type, enabled=False):
+        small = weights @ rows.float().reshape(-1, 3 * cell).T
+    small = small.view(3, samples, count, grid[0], samples, grid[1]).permute(2, 0, 4, 1, 3, 5)
+    small = small.reshape(count, 3, -1, *grid)
+
+    def extreme(bands: Tensor, pick: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+        """Halving by shifts keeps every pass contiguous. Each cell's answer ends in its first pixel."""
+        line, shift = bands.flatten(2), 3 * cell // 2
+        while shift >= 3:
+            line, shift = pick(line[..., :-shift], line[..., shift:]), shift // 2
+        return line.unfold(2, 3, 3 * cell).permute(0, 3, 1, 2).contiguous() * scale
+
     bands = pictures.unflatten(1, (-1, cell))
-    low = bands.amin(2).unflatten(2, (-1, cell)).amin(3)
-    high = bands.amax(2).unflatten(2, (-1, cell)).amax(3)
-    low, high = (extreme.permute(0, 3, 1, 2).contiguous() * scale for extreme in (low, high))
-    folded = F.pixel_unshuffle(small, samples)
-    return Cells(folded.unflatten(1, (3, -1)).mean(2), low, high, folded)
+    low, high = extreme(bands.amin(2), torch.minimum), extreme(bands.amax(2), torch.maximum)
+    return Cells(small.mean(2), low, high, small.flatten(1, 2))
+
+
+def grow(planes: Tensor) -> Tensor:
+    """The largest value among each cell and its eight neighbours."""
+    x = F.pad(planes, (1,) * 4, mode="replicate")
+    x = x[..., :-2].maximum(x[..., 1:-1]).maximum(x[..., 2:])
+    return x[..., :-2, :].maximum(x[..., 1:-1, :]).maximum(x[..., 2:, :])

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.trimap.cells import Cells
+from matting_core.trimap.cells import Cells, grow
 from matting_core.trimap.fill import fill
 
 
@@ -60,7 +60,7 @@ def screen_seeds(cells: Cells, color: Tensor) -> Seeds:
     empty = ramp(local_along, 0.7, 0.88) * ramp(local_across.abs(), 0.2, 0.1) * even
     empty = empty * ramp((light / brightness(rough)).log().abs(), 0.4, 0.2)
     solid = torch.maximum(ramp(local_along, 0.3, 0.1), ramp(local_across.abs(), 0.5, 0.8))
-    empty, solid = (-F.max_pool2d(-torch.cat([empty, solid], 1), 3, 1, 1)).split(1, 1)
+    empty, solid = (-grow(-torch.cat([empty, solid], 1))).split(1, 1)
     return Seeds(empty, solid, key)
 
 
