@@ -159,6 +159,8 @@ def map_files(values: Mapping[str, Any], change: Callable[[str], str]) -> dict[s
     """Raw option values, with `change` applied to every file that they name."""
 
     def visit(option: str, value: Any) -> Any:
+        if option in FILE_OPTIONS and type(value) in (int, float):
+            value = str(value)  # as the model will, which would make it a path that `change` never saw
         if isinstance(value, list):
             return [visit(option, item) for item in value]
         if not isinstance(value, str) or not _names_file(option, value):

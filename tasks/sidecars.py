@@ -94,6 +94,8 @@ class Sidecars:
         options = {key.lower().replace("-", "_"): value for key, value in values.items()}
         if len(options) < len(values):
             return InputError("an option is given twice, in two spellings")
+        for name in options.keys() & {"keep", "garbage"}:
+            options[name] = _boxes_as_text(options[name])
         return options if options.pop("format", 1) == 1 else InputError("its format needs a newer Matteflow")
 
     def _resolve(self, sidecar: str, file: str) -> str:
@@ -109,6 +111,15 @@ class Sidecars:
         if {".", ".."} & set(relative.split("/")) or not (self.root / relative).within(self.root):
             raise InputError(f"{file!r} is outside the swept folder, and a sidecar cannot reach it")
         return relative
+
+
+def _boxes_as_text(value: Any) -> Any:
+    """`[0, 0, 200, 1080]` is one box, not four files."""
+    if not isinstance(value, list):
+        return value
+    if len(value) == 4 and all(type(item) is int for item in value):
+        return ",".join(map(str, value))
+    return [_boxes_as_text(item) for item in value]
 
 
 def _only(names: list[str]) -> str:

@@ -65,6 +65,15 @@ def test_a_fault_is_named_with_its_file(root, content, words):
         options(root, {"day/take.toml": content})
 
 
+def test_numbers_are_a_box_or_a_name_beside_the_sidecar(root):
+    text = "background = 2024\ngarbage = [0, 0, 20, 90]\nkeep = [[1, 2, 3, 4], 10]"
+    assert options(root, {"day/take.toml": text}) == {
+        "background": str(root / "day/2024"),
+        "garbage": ["0,0,20,90"],
+        "keep": ["1,2,3,4", str(root / "day/10")],
+    }
+
+
 def test_two_sidecars_for_one_clip_are_refused(root):
     with pytest.raises(InputError, match="both apply"):
         options(root, {"day/take.toml": "", "day/take.mov.toml": ""})
