@@ -35,7 +35,7 @@ def matte_image(
 
     `options` are fields of `matting_core.settings.Settings`, such as `quality="best"` or `choke=1`.
     """
-    settings = Settings(**options)
+    settings = _settings(options)
     if settings.keep or settings.garbage:
         raise InputError(
             "keep and garbage need a file as the source: use matte_video, which also takes stills"
@@ -77,7 +77,7 @@ def matte_video(
 
     `options` are fields of `matting_core.settings.Settings`, such as `frames=(0, 9)` or `despill=0.5`.
     """
-    source, settings = Path(path), Settings(**options)
+    source, settings = Path(path), _settings(options)
     clip = probe(source, settings)
     if mask is not None:
         check_takes_hints(clip)
@@ -87,7 +87,24 @@ def matte_video(
     return (_arrays(keyed.matte.alpha, keyed.foreground) for keyed in frames)
 
 
+def _settings(options: dict[str, Any]) -> Settings:
+    """Paths may be text, and a rate may be a number."""
+    for name, kind in (("weights", Path), ("fps", str)):
+        if options.get(name) is not None:
+            options[name] = kind(options[name])
+    for name in options.keys() & {"keep", "garbage"}:
+        given = options[name]
+        if not isinstance(given, tuple | list) or not all(
+            isinstance(region, str | os.PathLike) or np.shape(region) == (4,) for region in given
+        ):
+            raise InputError(f"{name} must be a list of boxes and paths, such as [(0, 0, 200, 1080)]")
+        options[name] = tuple(Path(region) if isinstance(region, str) else region for region in given)
+    return Settings(**options)
+
+
 def _hint(array: np.ndarray, name: str, size: tuple[int, int]) -> Picture:
+    if not isinstance(array, np.ndarray):
+        raise InputError(f"{name} must be a NumPy array, not {type(array).__name__}")
     if array.ndim not in (2, 3) or not array.size:
         raise InputError(f"{name} must be HxW, not {array.shape}")
     check_shape(name, (array.shape[1], array.shape[0]), size)

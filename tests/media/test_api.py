@@ -32,6 +32,9 @@ def test_matte_image(picture, hint):
         (FRAME * 1.0, {}, "must lie in 0..1"),
         (FRAME, {"mask": ALPHA[:, :90]}, "the mask is 90x96"),
         (FRAME, {"mask": ALPHA, "trimap": ALPHA}, "not both"),
+        (FRAME, {"mask": "mask.png"}, "must be a NumPy array"),
+        (FRAME, {"weights": "missing.safetensors"}, "cannot read missing"),
+        (FRAME, {"garbage": (0, 0, 9, 9)}, "must be a list of boxes"),
         (FRAME * 0, {}, "no screen found"),
     ],
 )
@@ -47,6 +50,13 @@ def test_matte_video_of_a_clip_and_of_a_folder(tmp_path):
         mattes = list(matte_video(source, frames=(2, 4)))
         assert [index_of(matte.foreground) for matte in mattes] == [2, 3, 4]
         assert abs(mattes[2].alpha - true_alpha(4) / 255).mean() < 0.03
+
+
+def test_matte_video_takes_paths_as_text_and_a_rate_as_a_number(tmp_path):
+    save(tmp_path / "frames" / "0.png", FRAME)
+    save(tmp_path / "all.png", np.full_like(FRAME, 255))
+    [matte] = matte_video(tmp_path / "frames", fps=29.97, garbage=[str(tmp_path / "all.png")])
+    assert not matte.alpha.any()
 
 
 def test_matte_video_fails_at_the_call(tmp_path):
