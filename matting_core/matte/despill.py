@@ -1,7 +1,11 @@
 """The compositor's colour limit, for a screen of any hue. The network says where it may apply."""
 
+from colorsys import rgb_to_hsv
+
 import torch
 from torch import Tensor
+
+from matting_core.subject.screen import Color
 
 WEDGE = 0.58  # cot 60°: on pure green this is "green at most the larger of red and blue"
 
@@ -14,6 +18,13 @@ def limit_axes(key: Tensor) -> Tensor:
     along = chroma / length
     across = (along.roll(1, 1) - along.roll(-1, 1)) * (WEDGE / 3**0.5)
     return torch.stack([along, across, (key - key.amin(1, keepdim=True)) / length], 1)
+
+
+def care(color: Color) -> float:
+    """The share of despill that a screen of this colour gets. Skin is mostly red and yellow, and turns
+    mauve if it is robbed of either."""
+    from_skin = abs((360 * rgb_to_hsv(*color)[0] - 25 + 180) % 360 - 180)
+    return min(1, max(0, (from_skin - 40) / 20))
 
 
 def excess(colour: Tensor, axes: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from matting_core.matte.matte import Matte
 from matting_core.matte.network import Network
 from matting_core.matte.passes import on_screen, with_trimap
 from matting_core.matte.steady import along_motion, steady, where_still, with_mirrored
-from matting_core.subject.shots import Shot, shot_of
+from matting_core.subject.shots import Shot, shot_behind, shot_of
 
 CONTEXT = 1  # a matte depends on this many frames on either side
 QUALITIES = ("fast", "best")
@@ -66,11 +66,15 @@ class Matter:
             )
         picture, given = self._upload(frame), self._upload(trimap)
         matte = with_trimap(network, picture, given, refine)
-        return (
-            with_mirrored(matte, with_trimap(network, picture.flip(1), given.flip(1), refine))
-            if self.best
-            else matte
-        )
+        if self.best:
+            matte = with_mirrored(matte, with_trimap(network, picture.flip(1), given.flip(1), refine))
+        shot = shot_behind(frame, trimap == 0) if network.layout != "paper" else None
+        if shot is None:
+            return matte
+        # On a screen the trimap decides alpha, and the key gives the colour wherever it sees the same thing.
+        (keyed,) = on_screen(network, [picture], [shot], self.despill)
+        agreed = (keyed.alpha > matte.alpha / 3)[..., None]
+        return replace(matte, foreground=keyed.foreground.where(agreed, matte.foreground))
 
     def _batches(self, frames: Iterator[Numbered]) -> Iterator[list[Numbered]]:
         for index, frame in frames:

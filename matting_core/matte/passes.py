@@ -6,7 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from matting_core.matte.despill import excess, limit_axes
+from matting_core.matte.despill import care, excess, limit_axes
 from matting_core.matte.matte import Matte
 from matting_core.matte.network import Network
 from matting_core.matte.solve import Plan, solve
@@ -30,7 +30,7 @@ def on_screen(network: Network, pictures: list[Tensor], shots: Sequence[Shot], d
     dimness = _brighten(cells, DIMMEST / seeds.key.amax(1, keepdim=True))
     coarse, gain = network.coarse(cells, seeds._replace(key=seeds.key * dimness)), fade * dimness
 
-    known = _settled(coarse.trimap)
+    known = _settled(coarse.trimap).where(~seeds.absent, gain.new_tensor([0, 1])[:, None, None])
     rows, columns = (-(-length // network.cell) for length in pictures[0].shape[:2])
     for (empty, solid), shot in zip(known, shots, strict=True):
         if shot.outline:
@@ -39,8 +39,9 @@ def on_screen(network: Network, pictures: list[Tensor], shots: Sequence[Shot], d
             beyond = grow(beyond[None].float())[0] > 0  # and the cells that the edge crosses
             empty.masked_fill_(beyond, 1)
             solid.masked_fill_(beyond, 0)
-    spill = (coarse.spill - SPILL_FLOOR).relu_() * (despill / gain)
-    limit, axes = ramp(coarse.limit, 0.1, 0.9) * despill, limit_axes(seeds.key)
+    strength = gain.new_tensor([despill * care(shot.color) for shot in shots]).view_as(gain) * ~seeds.absent
+    spill = coarse.spill * ramp(coarse.spill, SPILL_FLOOR, 2 * SPILL_FLOOR) * (strength / gain)
+    limit, axes = ramp(coarse.limit, 0.1, 0.9) * strength, limit_axes(seeds.key)
     spilt = torch.maximum(spill.amax(1, keepdim=True), excess(cells.mean, axes) * limit - SPILL_FLOOR) > 0
     plan = Plan(known, torch.cat([spill, limit], 1), spilt, coarse.guide, gain, axes)
     return _mattes(network, pictures, solve(network, padded, plan), known, coarse.plate / gain, cells)

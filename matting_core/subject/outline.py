@@ -14,22 +14,10 @@ Outline = tuple[
 HEM = 1.5  # thumbnail pixels inside an edge that go too, with the seams and tape on them
 
 
-def find_outline(screen: np.ndarray) -> Outline:
-    """`screen` marks, on a thumbnail, wherever the screen was seen."""
-    screen = _large_parts(screen)
-    if not screen.any():
-        return ()
-    inside = np.ones_like(screen)
-    ceiling = _ceiling(screen)
-    if ceiling is not None:
-        inside &= np.arange(len(screen))[:, None] >= ceiling + HEM
-        top, bottom = np.flatnonzero(screen.any(1))[[0, -1]]
-        if np.ptp(ceiling) <= 1 and abs(len(screen) - 1 - bottom - top) <= 1:  # the bars of a letterbox
-            inside[bottom + 1 :] = False
-    for side in (np.s_[:, :], np.s_[:, ::-1]):
-        wall = _wall(screen[side], under_ceiling=ceiling is not None)
-        if wall is not None:
-            inside[side] &= np.arange(screen.shape[1]) >= wall[:, None] + HEM
+def find_outline(screen: np.ndarray, picture: tuple[slice, slice]) -> Outline:
+    """`screen` marks, on a thumbnail, wherever the screen was seen. Bars lie outside `picture`."""
+    inside = np.zeros_like(screen)
+    inside[picture] = _within_walls(_large_parts(screen[picture]))
     if inside.all() or not inside.any():
         return ()
     contours, _ = cv2.findContours(inside.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
@@ -51,6 +39,20 @@ def outline_fits(outline: Outline, screen: np.ndarray) -> bool:
     rim = inside > cv2.erode(inside, brush)
     beyond = _large_parts(screen) & (cv2.dilate(inside, brush) == 0)
     return bool(beyond.mean() < 0.01 and rim.any() and screen[rim].mean() > 0.4)
+
+
+def _within_walls(screen: np.ndarray) -> np.ndarray:
+    inside = np.ones_like(screen)
+    if not screen.any():
+        return inside
+    ceiling = _ceiling(screen)
+    if ceiling is not None:
+        inside &= np.arange(len(screen))[:, None] >= ceiling + HEM
+    for side in (np.s_[:, :], np.s_[:, ::-1]):
+        wall = _wall(screen[side], under_ceiling=ceiling is not None)
+        if wall is not None:
+            inside[side] &= np.arange(screen.shape[1]) >= wall[:, None] + HEM
+    return inside
 
 
 def _large_parts(screen: np.ndarray) -> np.ndarray:

@@ -19,6 +19,18 @@ def thumbnail(frame: np.ndarray, taps: int = 5) -> np.ndarray:
     return np.clip(small / 255 if frame.dtype == np.uint8 else small, 0, 1)
 
 
+def without_bars(small: np.ndarray) -> tuple[slice, slice]:
+    """The rows and columns of a thumbnail that lie between the black bars of a letterbox or pillarbox."""
+
+    def between(light: np.ndarray) -> slice:
+        lit = np.flatnonzero(light >= min(0.04, 0.1 * light.max()))
+        before, after = int(lit[0]), len(light) - 1 - int(lit[-1])
+        barred = before and after and abs(before - after) <= 1 and len(lit) > 12
+        return slice(before + 1, -after - 1) if barred else slice(None)
+
+    return between(small.max((1, 2))), between(small.max((0, 2)))
+
+
 def screen_mask(small: np.ndarray, color: Color) -> np.ndarray:
     """Where a thumbnail has the screen's paint, in light or in shadow."""
     hue, saturation, value = _paint(small)
@@ -29,6 +41,7 @@ def screen_mask(small: np.ndarray, color: Color) -> np.ndarray:
 
 def find_screen(small: np.ndarray) -> Color | None:
     """The colour of the largest even, coloured surface in a thumbnail, if it could be a screen."""
+    small = np.ascontiguousarray(small[without_bars(small)])
     hue, saturation, value = _paint(small)
     grain = np.abs(small - cv2.medianBlur(small, 3)).max(2) + 0.5 * np.abs(
         small - cv2.blur(small, (5, 5))
@@ -84,7 +97,10 @@ def _is_screen(color: Color, even: np.ndarray) -> bool:
         if saturation > 0.7:
             return bottom > 0.6 or top > 0.1
         return saturation > 0.25 and cover > 0.2 and bottom > 0.78
-    return saturation > (0.3 if 45 <= hue < 75 else 0.55) and cover > 0.25 and bottom - top > 0.6
+    yellow = 45 <= hue < 75
+    return (
+        saturation > (0.3 if yellow else 0.55) and cover > (0.15 if yellow else 0.25) and bottom - top > 0.6
+    )
 
 
 def _paint(small: np.ndarray) -> Sequence[np.ndarray]:

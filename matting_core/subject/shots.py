@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from matting_core.subject.outline import Outline, find_outline, outline_fits
-from matting_core.subject.screen import LEAST_COVER, Color, find_screen, screen_mask, thumbnail
+from matting_core.subject.screen import Color, find_screen, screen_mask, thumbnail, without_bars
+
+AMPLE = 0.3  # a screen that fills this much of a frame is not in doubt
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,14 @@ def find_shots(samples: Iterable[tuple[int, np.ndarray]], screen_color: Color | 
             seen = seen | screen
             # The brightest sample has the truest colour if the shot fades in or out.
             brightest = max(shots[-1].color, color, key=sum)
-            shots[-1] = replace(shots[-1], last=index, color=brightest, outline=find_outline(seen))
+            shots[-1] = replace(
+                shots[-1], last=index, color=brightest, outline=find_outline(seen, without_bars(small))
+            )
         else:
             seen = screen
-            shots.append(Shot(index, index, color, find_outline(seen), screen_color is not None))
+            shots.append(
+                Shot(index, index, color, find_outline(seen, without_bars(small)), screen_color is not None)
+            )
     return shots
 
 
@@ -48,13 +54,22 @@ def shot_of(frame: np.ndarray, index: int, shots: Sequence[Shot]) -> Shot:
     between = not nearest[0].first <= index <= nearest[0].last
     choice = int(between and covers[-1] > 1.5 * covers[0])
     shot, screen = nearest[choice], screens[choice]
-    if between and not shot.given and covers[choice] < LEAST_COVER and (own := find_screen(thumbnail(frame))):
+    if not shot.given and covers[choice] < AMPLE and (own := find_screen(thumbnail(frame))):
         theirs = screen_mask(small, own)
-        if theirs.mean() > 0.3:  # a shot so short that no sample fell in it
-            return Shot(index, index, own, find_outline(theirs))
+        if theirs.mean() > max(AMPLE, 1.5 * covers[choice]):  # a shot in which no sample fell
+            return Shot(index, index, own, find_outline(theirs, without_bars(small)))
     if shot.outline and not outline_fits(shot.outline, screen):  # the camera has moved
-        return replace(shot, outline=find_outline(screen))
+        return replace(shot, outline=find_outline(screen, without_bars(small)))
     return shot
+
+
+def shot_behind(frame: np.ndarray, empty: np.ndarray) -> Shot | None:
+    """The screen of a still, if that is what most of its HxW bool `empty` part shows."""
+    small = thumbnail(frame)
+    color, behind = find_screen(small), thumbnail(empty.astype(np.float32)) > 0.5
+    if color is None or (screen_mask(small, color) & behind).sum() <= 0.6 * behind.sum():
+        return None
+    return Shot(0, 0, color)
 
 
 def _same_view(shot: Shot, seen: np.ndarray, small: np.ndarray, screen: np.ndarray) -> bool:

@@ -19,6 +19,7 @@ class Seeds(NamedTuple):
     empty: Tensor  # Nx1xhxw
     solid: Tensor  # Nx1xhxw
     key: Tensor  # Nx3x1x1: the screen's colour in this frame, or 0 if the trimap is a user's
+    absent: Tensor  # Nx1x1x1 bool: nothing in this frame has the screen's colour
 
 
 def ramp(x: Tensor, zero: float, one: float) -> Tensor:
@@ -61,11 +62,12 @@ def screen_seeds(cells: Cells, color: Tensor) -> Seeds:
     empty = empty * ramp((light / brightness(rough)).log().abs(), 0.4, 0.2)
     solid = torch.maximum(ramp(local_along, 0.3, 0.1), ramp(local_across.abs(), 0.5, 0.8))
     empty, solid = (-grow(-torch.cat([empty, solid], 1))).split(1, 1)
-    return Seeds(empty, solid, key)
+    return Seeds(empty, solid, key, total == 0)
 
 
 def given_seeds(trimap: Tensor, cell: int) -> Seeds:
     """Seeds from an Nx1xHxW trimap of 0, 0.5 and 1."""
     known = torch.cat([trimap < 0.25, trimap > 0.75], 1).float()
     empty, solid = ramp(F.avg_pool2d(known, cell), 0.75, 1).split(1, 1)
-    return Seeds(empty, solid, trimap.new_zeros(len(trimap), 3, 1, 1))
+    key = trimap.new_zeros(len(trimap), 3, 1, 1)
+    return Seeds(empty, solid, key, key[:, :1] > 0)

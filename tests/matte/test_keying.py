@@ -1,5 +1,6 @@
 """The shipped networks on screen frames."""
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -8,6 +9,7 @@ from matting_core.errors import InputError
 from matting_core.matte import matter as matter_module
 from matting_core.matte.matter import CONTEXT, Matter
 from matting_core.subject.shots import find_shots
+from matting_core.trimap.mask import trimap_from_mask
 from tests.studio import BLUE, CHEST, GAP, GREEN, HAIR, PALE, YELLOW, clutter, person, shoot
 
 both = pytest.mark.parametrize("quality", ["fast", "best"])
@@ -115,6 +117,28 @@ def test_a_trimap_is_obeyed_on_any_background():
     alpha = Matter(device="cpu").solve(frame, trimap).alpha.numpy()
     assert (alpha[trimap != 128] == trimap[trimap != 128]).all()
     assert ((alpha > 127) == (truth > 0.5))[trimap == 128].mean() > 0.85
+
+
+def test_a_hinted_still_on_a_screen_is_despilled():
+    frame, truth = shoot(shirt=(128, 128, 128), spill=0.6)
+    matte = Matter(device="cpu").solve(frame, trimap_from_mask(truth > 0.5))
+    before, after = (
+        (rgb[130:, :, 1] - rgb[130:, :, 0].astype(int))[truth[130:] == 1]
+        for rgb in (frame, matte.foreground.numpy())
+    )
+    assert (after > 10).sum() < 0.2 * (before > 10).sum()
+
+
+def test_skin_keeps_its_colour_before_a_yellow_wall():
+    frame, truth = shoot(YELLOW)
+    face = cv2.erode(truth, np.ones((25, 25)))[:120] == 1
+    assert np.abs(key([frame])[0].foreground.numpy().astype(int) - frame)[:120][face].mean() < 2
+
+
+def test_a_white_frame_is_left_whole():
+    frame = shoot()[0]
+    white = key([np.full_like(frame, 255), frame])[0]
+    assert white.alpha.min() == white.foreground.min() == 255
 
 
 @pytest.mark.parametrize("options", [{"quality": "good"}, {"device": "tpu"}])

@@ -45,6 +45,19 @@ def test_each_frame_between_two_samples_gets_its_own_screen():
     assert is_near(shot_of(shoot(YELLOW)[0], 50, shots).color, YELLOW)
 
 
+def test_a_prop_or_a_slate_of_a_sampled_colour_does_not_outvote_the_screen():
+    green, blue = shoot()[0], shoot(BLUE, shirt=GREEN)[0]
+    assert is_near(shot_of(blue, 5, find_shots([(0, green), (10, green)])).color, BLUE)
+
+
+def test_a_pillarboxed_phone_clip_loses_both_bars_though_the_subject_touches_one():
+    frame = np.zeros((240, 426, 3), np.uint8)
+    frame[:, 145:281] = shoot(YELLOW)[0][:, 130:266]
+    (shot,) = find_shots([(0, frame)])
+    columns = np.flatnonzero(draw_outline(shot.outline, 240, 426)[200])
+    assert is_near(shot.color, YELLOW) and 145 <= columns[0] <= 151 and 275 <= columns[-1] <= 281
+
+
 def test_a_given_colour_is_never_replaced():
     shots = find_shots([(0, shoot()[0])], screen_color=(0.2, 0.7, 0.3))
     assert shot_of(shoot(BLUE)[0], 9, shots).color == (0.2, 0.7, 0.3)
