@@ -72,7 +72,8 @@ def _ceiling(screen: np.ndarray) -> np.ndarray | None:
         return None
     bridged = cv2.morphologyEx(tops[None], cv2.MORPH_OPEN, np.ones((1, width // 3 | 1), np.uint8))[0]
     followed = np.abs(tops - bridged)[seen] < 0.03 * height
-    return bridged if followed.mean() > 0.45 else None
+    sagging = tops - bridged < 0.06 * height  # a slack cloth or a studio's far corner, not a head
+    return np.where(sagging, tops, bridged) if followed.mean() > 0.45 else None
 
 
 def _wall(screen: np.ndarray, under_ceiling: bool) -> np.ndarray | None:

@@ -36,7 +36,13 @@ def screen_mask(small: np.ndarray, color: Color) -> np.ndarray:
     hue, saturation, value = _paint(small)
     key_hue, key_saturation, _ = _hsv(color)
     alike = (_hue_distance(hue, key_hue) < 22) & (saturation > 0.4 * key_saturation) & (value > 0.03)
-    return alike & (value > 0.2 * np.median(value[alike])) if alike.any() else alike
+    if not alike.any():
+        return alike
+    # A shadow joins the lit screen. A dim patch apart from it is a ceiling or a prop that catches its light.
+    usual = np.median(value[alike])
+    labels = cv2.connectedComponents((alike & (value > 0.2 * usual)).astype(np.uint8), connectivity=4)[1]
+    lit = np.bincount(labels.ravel(), (value - 0.6 * usual).ravel()) > 0
+    return lit[labels] & (labels > 0)
 
 
 def find_screen(small: np.ndarray) -> Color | None:

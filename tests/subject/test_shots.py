@@ -69,6 +69,13 @@ def test_a_person_at_the_side_is_no_wall():
     assert find_shots([(0, frame)])[0].outline == ()
 
 
+def test_a_ceiling_that_catches_the_screens_light_still_goes():
+    frame = np.full((340, 320, 3), 60, np.uint8)
+    frame[100:], frame[:70, 80:240] = shoot()[0], np.array(GREEN) * 0.35
+    inside = draw_outline(find_shots([(0, frame)])[0].outline, 340, 320)
+    assert not inside[:100].any() and inside[108:].all()
+
+
 def test_the_outline_follows_a_pan():
     def with_wall(width):
         frame = shoot()[0]
