@@ -163,9 +163,13 @@ PAGE = """<video muted></video><canvas width=160 height=96></canvas><script>
 const video = document.querySelector("video"), context = document.querySelector("canvas").getContext("2d");
 window.sample = async (source, time) => {
   video.src = source;
-  await new Promise(done => video.onloadeddata = done);
   video.currentTime = time;
-  await new Promise(done => video.onseeked = done);
+  // "seeked" can fire before there is a frame to draw.
+  const nextFrame = () => new Promise((done, fail) => {
+    video.requestVideoFrameCallback((_, frame) => done(frame));
+    setTimeout(fail, 30000, "no frame was shown");
+  });
+  while ((await nextFrame()).mediaTime < time - 0.05);
   context.drawImage(video, 0, 0);
   return [[140, 20], [72, 64]].map(([x, y]) => [...context.getImageData(x, y, 1, 1).data]);
 };
