@@ -1,9 +1,7 @@
 """Render one chunk of a clip: decode, matte, composite and encode, overlapped."""
 
-import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -26,13 +24,6 @@ from matting_core.settings import BACKGROUND_OUTPUTS, Settings
 from matting_core.subject.shots import Shot
 
 
-@dataclass(frozen=True)
-class ChunkReport:
-    frames: int
-    seconds: float
-    device: str
-
-
 def render_chunk(
     source: Source,
     clip: Clip,
@@ -43,13 +34,12 @@ def render_chunk(
     folder: Path,
     on_frame: Callable[[int, Matte], None] | None = None,
     on_pulse: Callable[[], None] | None = None,
-) -> ChunkReport:
+) -> None:
     """Write each of the plan's outputs to `folder / output`.
 
     `on_frame` sees each frame once. If the outputs take several passes, `on_pulse` is called for each frame
     of the earlier ones. Either may raise to stop the work.
     """
-    started = time.perf_counter()
     folder.mkdir(parents=True, exist_ok=True)
     passes = split_by_memory(plan.outputs, clip)
     device = make_matter(settings).device.type
@@ -73,7 +63,6 @@ def render_chunk(
                     release_memory()
         del writers, write
         release_memory()
-    return ChunkReport(len(chunk), time.perf_counter() - started, device)
 
 
 def preview_composite(clip: Clip, plan: Plan, settings: Settings, index: int, matte: Matte) -> np.ndarray:
