@@ -5,21 +5,25 @@ from collections.abc import Iterator
 import maxflow
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.sparse.csgraph import breadth_first_order, dijkstra
 
-from matting_core.subject.superpixels import Superpixels
+from matting_core.subject.superpixels import Superpixels, saturate
 
-SOFTNESS = 0.15  # a boundary this much stronger is e times cheaper to cut
+LAMBDAS = (0.12, 0.28, 0.44, 0.6, 0.8, 1.1)
+PLAIN_LAMBDAS = (0.08, 0.16, 0.25, 0.35, 0.5, 0.7)  # costs are lower without the bias
+SOFTNESS = 0.16  # a boundary this much stronger is e times cheaper to cut
 FRAME = 0.05  # the cost of a pixel of outline along the picture's edge
-PULL = 1.0  # of the unaries against the outline
-COLOR = 0.3
-BIAS = 1.0
-POWER = 2
-GROWTH = 0.6
-LARGEST = 0.8  # of the picture
-STEPS = 10
-CONNECT = False
-CLASSIC = 0
+PULL = 0.2  # the weight of the unaries against the outline
+HALF_UNLIKE = 40.0  # the Lab distance from the seed's colour that costs 0.5
+BIAS = 0.2  # the cost of a unit of geodesic distance
+CROSSOVER = 0.2  # the geodesic distance at which the bias turns from a reward into a cost
+LARGEST = 0.85  # of the picture
+CERTAIN = 1e6  # a gain that no outline outweighs
+
+
+def capacities(graph: Superpixels) -> np.ndarray:
+    """What it costs to cut along each boundary: little where it is strong."""
+    return graph.lengths * np.exp(-graph.strengths / SOFTNESS)
 
 
 class Cutter:
@@ -27,56 +31,55 @@ class Cutter:
 
     def __init__(self, graph: Superpixels, *, geodesic: bool = True) -> None:
         self.graph, self.geodesic = graph, geodesic
-        self.capacities = graph.lengths * np.exp(-graph.strengths / SOFTNESS)
+        self.capacities = capacities(graph)
         both_ways = np.hstack([graph.pairs, graph.pairs[::-1]]).astype(np.int32)
-        steps = np.tile(graph.strengths**POWER + 0.002, 2)
+        # A sparse graph may take a length of zero for no edge.
+        steps = np.tile(graph.strengths + 0.002, 2)
         self.paths = csr_array((steps, tuple(both_ways)), shape=(len(graph.areas),) * 2)
+        self.links = self.paths.copy()
 
     def grow(self, seed: np.ndarray) -> Iterator[np.ndarray]:
-        """The seed (S bool), then ever larger sets of superpixels, each holding the one before."""
+        """Ever larger connected sets of superpixels (S bool) from the seed on, each holding the one before.
+
+        For each λ, the next cut maximises the gains of its superpixels less the capacity of its outline:
+
+            cost = unlikeness to the seed's colour + BIAS (geodesic distance to the cut - CROSSOVER)
+            gain = PULL area / √(the cut's area) max(1 - cost / λ, -3)
+
+        The root makes areas and outlines weigh the same against each other at every size.
+        """
         graph, areas = self.graph, self.graph.areas
         network = maxflow.GraphFloat(len(areas), len(self.capacities))
         nodes = network.add_nodes(len(areas))
         network.add_edges(*graph.pairs, self.capacities, self.capacities)
-        unlike = np.linalg.norm(graph.colors - areas[seed] @ graph.colors[seed] / areas[seed].sum(), axis=1)
-        unlike = unlike / (unlike + 40)
-        cut, applied, changed, growth = seed, np.zeros(len(areas)), True, GROWTH
-        yield seed
-        for step in range(STEPS):
-            if changed:
-                area = areas @ cut
-                costs = COLOR * unlike + 1e-3
-                if self.geodesic:
-                    costs = costs + BIAS * dijkstra(self.paths, indices=np.flatnonzero(cut), min_only=True)
-                costs[cut] = 0
-                order = np.argsort(costs)
-                reached = np.cumsum(areas[order])
-                growth = GROWTH
-            else:
-                growth *= 2
-            level = (
-                costs[
-                    order[
-                        min(max(np.searchsorted(reached, area * (1 + growth)), cut.sum() + 1), len(areas) - 1)
-                    ]
-                ]
-                + 1e-4
-            )
-            if CLASSIC:
-                level = COLOR * CLASSIC * (0.1 + 0.9 * step / STEPS)
-            gains = PULL / np.sqrt(area) * areas * np.maximum(1 - costs / level, -1) - FRAME * graph.frame
-            gains[cut] = 1e6
-            network.add_grid_tedges(nodes, applied, gains)
-            applied = gains
+        color = np.average(graph.colors[seed], 0, areas[seed])
+        unlike = saturate(np.linalg.norm(graph.colors - color, axis=1), HALF_UNLIKE)
+
+        cut, costs, gains = seed, unlike + self._bias(seed), np.zeros(len(areas))
+        yield cut
+        for level in LAMBDAS if self.geodesic else PLAIN_LAMBDAS:
+            area, before = areas @ cut, gains
+            gains = PULL / np.sqrt(area) * areas * np.maximum(1 - costs / level, -3) - FRAME * graph.frame
+            gains[cut] = CERTAIN
+            # The object is the sink's side. Adding only the change in gains keeps the flow found so far.
+            network.add_grid_tedges(nodes, before, gains)
             network.maxflow()
-            grown = network.get_grid_segments(nodes)
-            if CONNECT and (grown != cut).any():
-                inside = np.flatnonzero(grown)
-                parts = connected_components(self.paths[inside][:, inside], connection="strong")[1]
-                grown[inside] = parts == parts[seed[inside].argmax()]
-            if areas @ grown > LARGEST * reached[-1]:
+            grown = self._part_with(int(seed.argmax()), network.get_grid_segments(nodes))
+            if areas @ grown > LARGEST * graph.labels.size:
                 return
-            changed = areas @ grown > area
-            if changed:
-                cut = grown
-                yield cut
+            if areas @ grown > area:
+                yield grown
+                cut, costs = grown, unlike + self._bias(grown)
+
+    def _bias(self, cut: np.ndarray) -> np.ndarray | float:
+        if not self.geodesic:
+            return 0
+        return BIAS * (dijkstra(self.paths, indices=np.flatnonzero(cut), min_only=True) - CROSSOVER)
+
+    def _part_with(self, start: int, inside: np.ndarray) -> np.ndarray:
+        """The connected part of a set of superpixels that holds `start`."""
+        # Leading the edges that leave the set back to the start is much faster than slicing the graph.
+        self.links.indices = np.where(inside[self.paths.indices], self.paths.indices, start)
+        part = np.zeros_like(inside)
+        part[breadth_first_order(self.links, start, return_predecessors=False)] = True
+        return part

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matting_core.subject.cuts import Cutter
+from matting_core.subject.cuts import FRAME, Cutter, capacities
 from matting_core.subject.superpixels import Superpixels, find_superpixels, merge
 
 TOLERANCES = (2.0, 1.0, 0.5, 0.25, 0.0)  # of the merges that give seeds, coarse to fine
-SURPLUS = 1.5  # cuts made for each proposal asked for
+SURPLUS = 1.25  # cuts made for each proposal asked for
+SPARE = 100  # and cuts on top, so that a few proposals are still the pick of many
 DUPLICATE = 0.9  # intersection over union
-VARIETY = 0.3  # the score that a proposal loses by overlapping an earlier one wholly
+VARIETY = 1.5  # the power of (1 - overlap with an earlier proposal) that discounts a score
 
 
 class Proposals(NamedTuple):
@@ -32,7 +33,7 @@ def propose(picture: np.ndarray, count: int = 1000, *, geodesic: bool = True) ->
     if count < 1:
         raise ValueError(f"count must be at least 1, not {count}")
     graph = find_superpixels(picture)
-    members = _pool(graph, SURPLUS * count, geodesic)
+    members = _pool(graph, SURPLUS * count + SPARE, geodesic)
     scores = _objectness(graph, members)
     chosen = _select(graph, members, scores, count)
     return Proposals(graph.labels, members[chosen], scores[chosen])
@@ -51,24 +52,33 @@ def _pool(graph: Superpixels, wanted: float, geodesic: bool) -> np.ndarray:
     cutter = Cutter(graph, geodesic=geodesic)
     cuts: dict[bytes, np.ndarray] = {}
     for seed in _seeds(graph):
-        if seed.tobytes() not in cuts:
-            cuts.update((cut.tobytes(), cut) for cut in cutter.grow(seed))
+        if seed.tobytes() in cuts:
+            continue
+        for cut in cutter.grow(seed):
+            # Growth from a cut that another seed has reached would mostly repeat that seed's.
+            if cut.tobytes() in cuts:
+                break
+            cuts[cut.tobytes()] = cut
         if len(cuts) >= wanted:
             break
     return np.stack(list(cuts.values()))
 
 
 def _objectness(graph: Superpixels, members: np.ndarray) -> np.ndarray:
-    """The mean boundary strength along each outline, less a part of that inside it."""
+    """High for a region that is cheap to cut out for its size, large, and clear of the picture's edge.
+
+    The weights are a logistic fit to the squared overlap with the objects of DUTS-TR.
+    """
     one, other = (members[:, side] for side in graph.pairs)
-    weights = np.stack([graph.lengths * graph.strengths, graph.lengths], 1).astype(np.float32)
-    (outline, length), (inside, inner_length) = ((edges @ weights).T for edges in (one ^ other, one & other))
-    outline = outline / (length + 0.5 * (members @ graph.frame))
-    return np.clip(outline - 0.3 * inside / (inner_length + 1), 0, 1).astype(np.float32)
+    capacity, length = ((one ^ other) @ np.stack([capacities(graph), graph.lengths], 1, dtype=np.float32)).T
+    areas, framed = members @ graph.areas, members @ graph.frame
+    ease = np.sqrt(areas) / (capacity + FRAME * framed)
+    odds = ease * (areas / graph.labels.size) ** 0.64 * np.exp(-2.6 - 4 * framed / (length + framed))
+    return (odds / (1 + odds)).astype(np.float32)
 
 
 def _select(graph: Superpixels, members: np.ndarray, scores: np.ndarray, count: int) -> list[int]:
-    """Rows in order of score less overlap with those before them, without near-duplicates."""
+    """Rows in order of score, discounted by overlap with those before them, without near-duplicates."""
     weighted = members * np.sqrt(graph.areas, dtype=np.float32)
     shared = weighted @ weighted.T
     areas = shared.diagonal()
@@ -77,6 +87,8 @@ def _select(graph: Superpixels, members: np.ndarray, scores: np.ndarray, count: 
     while len(chosen) < count and np.isfinite(merits.max()):
         best = int(merits.argmax())
         chosen.append(best)
-        overlaps = shared[best] / (areas + areas[best] - shared[best])
-        merits = np.minimum(merits, np.where(overlaps > DUPLICATE, -np.inf, scores - VARIETY * overlaps))
+        overlaps = np.minimum(shared[best] / (areas + areas[best] - shared[best]), 1)
+        merits = np.minimum(
+            merits, np.where(overlaps > DUPLICATE, -np.inf, scores * (1 - overlaps) ** VARIETY)
+        )
     return chosen

@@ -49,7 +49,7 @@ def find_superpixels(picture: np.ndarray) -> Superpixels:
     # Texture has a gradient without a step in mean colour, and shading has a step without a gradient.
     step = np.linalg.norm(colors[pairs[0]] - colors[pairs[1]], axis=1)
     contrast = np.sqrt(step * np.bincount(boundary, np.concatenate(slopes)) / lengths)
-    return Superpixels(labels, areas, colors, frame, pairs, lengths, contrast / (contrast + HALF_STRENGTH))
+    return Superpixels(labels, areas, colors, frame, pairs, lengths, saturate(contrast, HALF_STRENGTH))
 
 
 def merge(graph: Superpixels, tolerance: float) -> np.ndarray:
@@ -75,6 +75,11 @@ def merge(graph: Superpixels, tolerance: float) -> np.ndarray:
             sizes[one] += sizes[other]
             limits[one] = strength + tolerance / sizes[one]
     return np.unique([root(node) for node in range(len(parents))], return_inverse=True)[1]
+
+
+def saturate(distance: np.ndarray, half: float) -> np.ndarray:
+    """Distances squeezed into 0..1, with `half` at 0.5."""
+    return distance / (distance + half)
 
 
 def _markers(gradient: np.ndarray) -> np.ndarray:
