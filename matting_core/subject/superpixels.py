@@ -26,7 +26,7 @@ class Superpixels(NamedTuple):
 
 def find_superpixels(picture: np.ndarray) -> Superpixels:
     """A compact watershed of the colour gradient of a uint8 RGB picture."""
-    lab = cv2.cvtColor(picture.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
+    lab: np.ndarray = cv2.cvtColor(picture.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
     lab[..., 1:] *= CHROMA
     smooth = cv2.GaussianBlur(lab, (0, 0), 1)
     across, down = (cv2.Sobel(smooth, cv2.CV_32F, *axis, scale=0.5) for axis in ((1, 0), (0, 1)))
