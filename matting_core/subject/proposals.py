@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matting_core.subject.cuts import FRAME, Cutter, capacities
+from matting_core.subject.mincuts import FRAME, Cutter, capacities
 from matting_core.subject.superpixels import Superpixels, find_superpixels, merge
 
 TOLERANCES = (2.0, 1.0, 0.5, 0.25, 0.0)  # of the merges that give seeds, coarse to fine

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from matting_core.subject.cuts import Cutter
+from matting_core.subject.mincuts import Cutter
 from matting_core.subject.proposals import DUPLICATE, propose
 from matting_core.subject.superpixels import find_superpixels, merge
 
