@@ -15,9 +15,9 @@ import torch
 from matting_core.composite.blend import over
 from matting_core.matte.checkpoint import SHIPPED
 from matting_core.matte.matter import QUALITIES, Matter
-from matting_core.subject.shots import find_shots
+from matting_core.subject.setups import find_setups
 from matting_core.training.figures import Pen
-from matting_core.training.train import train_matte
+from matting_core.training.train_matte import train_matte
 
 
 def footage(count: int, device: str) -> list[np.ndarray]:
@@ -36,19 +36,19 @@ def footage(count: int, device: str) -> list[np.ndarray]:
 
 def check(weights: Path, device: str, length: int) -> None:
     frames = footage(16, device)
-    shots = find_shots([(0, frames[0])])
+    setups = find_setups([(0, frames[0])])
     for quality in QUALITIES:
         gpu, cpu = (
             Matter(quality=quality, device=d, weights=weights / f"{quality}.safetensors")
             for d in (device, "cpu")
         )
-        pairs = list(zip(gpu.key(frames[:3], shots), cpu.key(frames[:3], shots), strict=True))
+        pairs = list(zip(gpu.key(frames[:3], setups), cpu.key(frames[:3], setups), strict=True))
         gap = np.mean([(ours.alpha.cpu().float() - theirs.alpha).abs().mean() for ours, theirs in pairs])
         unknown = (pairs[0][1].trimap() == 128).float().mean()
         grey = torch.full_like(pairs[0][0].picture, 128)
         for count in (32, length):  # the first pass warms up
             began = time.perf_counter()
-            for matte in gpu.key(islice(cycle(frames), count), shots):
+            for matte in gpu.key(islice(cycle(frames), count), setups):
                 over(matte.foreground, matte.alpha, grey).cpu()
                 matte.alpha.cpu()
         rate = length / (time.perf_counter() - began)

@@ -7,20 +7,16 @@ import tempfile
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 
-from deployments.parameters import parse, render_options
+from deployments.parameters import FOLDER, options_named, parse, render_options
+from deployments.training import train
 from matting_core.errors import InputError
-from matting_core.settings import Device
 from tasks.options import Machine, Options, map_files
 from tasks.outcome import SweepFailed, explain
 from tasks.storage import locate
-
-FOLDER = click.Path(file_okay=False, path_type=Path)
-EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-COUNT = click.IntRange(min=1)
 
 watch_option = click.option(
     "--watch", nargs=2, metavar="SOURCE OUT", help="Sweep SOURCE into OUT on a schedule."
@@ -33,7 +29,7 @@ cron_option = click.option(
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="matteflow")
 def cli() -> None:
-    """Alpha mattes, transparent clips and new backgrounds from screen footage."""
+    """Alpha mattes, transparent clips and new backgrounds, with or without a green screen."""
 
 
 @cli.command()
@@ -80,6 +76,28 @@ def sweep(source: str, out: str, overwrite: bool, dry_run: bool, **values: Any) 
             show_summary(failure.summary)
             sys.exit(1)
         show_summary(summary)
+
+
+@cli.command()
+@click.argument("source")
+@click.argument("out")
+@options_named(
+    "frames", "mode", "screen_color", "input_transfer", "fps", "weights", "device", "sam", "credentials"
+)
+def subjects(source: str, out: str, **values: Any) -> None:
+    """Draw each shot's objects, numbered for --subject, with a pixel grid for --point and --box."""
+    from deployments.session import prefect_session
+
+    parameters = parse(values)
+    for location in (source, out):
+        locate(location)
+    with prefect_session(lambda: import_module("flows.subjects")):
+        from deployments.terminal import progress_bar, show_sheets
+        from flows.subjects import subjects
+
+        with progress_bar():
+            sheets = subjects(source, out, **parameters)
+        show_sheets(sheets)
 
 
 @cli.command()
@@ -133,38 +151,7 @@ def deploy(pool: str, image: str, watch: tuple[str, str] | None, cron: str | Non
         click.echo(f"Deployed {name} on {pool}")
 
 
-@cli.group()
-def train() -> None:
-    """Retrain or fine-tune a shipped network."""
-
-
-@train.command()
-@click.argument("out", type=FOLDER)
-@click.option(
-    "--photos", type=EXISTING_FOLDER, required=True, help="Photographs, for textures and backgrounds."
-)
-@click.option("--data", type=EXISTING_FOLDER, help="Your own foregrounds and alphas, to fine-tune on.")
-@click.option(
-    "--layout",
-    "layouts",
-    type=click.Choice(["fast", "best", "paper"]),
-    multiple=True,
-    default=["fast"],
-    show_default=True,
-    help="The network to train. Repeat it to train several on the same composites.",
-)
-@click.option("--start", type=click.Path(exists=True, path_type=Path), help="A checkpoint to fine-tune.")
-@click.option("--steps", type=COUNT, default=10_000, show_default=True)
-@click.option("--minutes", type=click.FloatRange(min=0, min_open=True), help="End the schedule by then.")
-@click.option("--batch", type=COUNT, help="Crops in a step.  [default: by device]")
-@click.option("--crop", type=COUNT, help="A crop's side in pixels.  [default: by device]")
-@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
-@click.option("--device", type=click.Choice(get_args(Device)), default="auto", show_default=True)
-def matte(out: Path, **values: Any) -> None:
-    """Train the matting network into OUT. The same command resumes a run that was cut off."""
-    from matting_core.training.train import train_matte
-
-    train_matte(out, **values)
+cli.add_command(train)
 
 
 def _run_clip(source: str, out: str, options: Options, machine: Machine, overwrite: bool) -> None:
@@ -177,7 +164,7 @@ def _run_clip(source: str, out: str, options: Options, machine: Machine, overwri
         import_module("flows.clip")
         if not machine.dask and not options.weights:
             import_module("matting_core.render")
-            import_module("matting_core.keying").make_matter(options.settings(Path, machine.device))
+            import_module("matting_core.keying").make_matter(options.settings(Path, machine))
 
     _, destination = locate(source), locate(out)  # a URL with a secret in it must not become a parameter
     with prefect_session(warm_up):

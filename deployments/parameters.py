@@ -1,6 +1,7 @@
 """Command-line options made from the pydantic models, so that each option is declared once."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import click
@@ -10,12 +11,21 @@ from matting_core.errors import InputError
 from matting_core.settings import Output
 from tasks.options import Machine, Options
 
+FOLDER = click.Path(file_okay=False, path_type=Path)
+FIELDS = Options.model_fields | Machine.model_fields
 
-def render_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command every field of Options and Machine."""
-    for name, field in reversed((Options.model_fields | Machine.model_fields).items()):
-        command = _option(name, field)(command)
-    return command
+Command = Callable[..., None]
+
+
+def options_named(*names: str) -> Callable[[Command], Command]:
+    """Give a command these fields of Options and Machine."""
+
+    def decorate(command: Command) -> Command:
+        for name in reversed(names):
+            command = _option(name, FIELDS[name])(command)
+        return command
+
+    return decorate
 
 
 def parse(values: dict[str, Any]) -> dict[str, Any]:
@@ -43,3 +53,6 @@ def _option(name: str, field: FieldInfo) -> Callable[[Any], Any]:
     return click.option(
         f"--{name.replace('_', '-')}", type=choices or number, multiple=kind is list, help=text
     )
+
+
+render_options = options_named(*FIELDS)

@@ -13,6 +13,7 @@ from rich.text import Text
 from tasks.outcome import Outcome, Summary, describe_flags, printable
 from tasks.progress import Progress, listener
 from tasks.storage.place import Place
+from tasks.subjects import Sheet
 
 
 @contextmanager
@@ -31,7 +32,7 @@ def progress_bar() -> Iterator[None]:
         nonlocal began
         if not progress.done:
             began = time.monotonic()
-        name, pace = printable(progress.name), progress.stage
+        name, pace = printable(progress.name), progress.activity or progress.stage
         if progress.stage == "matte" and progress.done > progress.restored:
             rate = (progress.done - progress.restored) / max(time.monotonic() - began, 1e-3)
             minutes, seconds = divmod(round((progress.total - progress.done) / rate), 60)
@@ -60,6 +61,19 @@ def show_outcome(outcome: Outcome, destination: Place) -> None:
         click.echo(printable(str(destination / name)))
     if flags := describe_flags(outcome.manifest):
         click.echo(f"Worth a look: {flags}", err=True)
+
+
+def show_sheets(sheets: list[Sheet]) -> None:
+    for shot, location in sheets:
+        kept = (
+            "all before the screen"
+            if shot.origin == "screen"
+            else " and ".join(map(str, shot.chosen)) or "none"
+        )
+        doubt = f"; check this: {shot.doubt}" if shot.doubt else ""
+        click.echo(printable(location))
+        frames = f"Frames {shot.first}-{shot.last}"
+        click.echo(f"{frames}: {shot.candidates} to pick from; kept with no hint: {kept}{doubt}", err=True)
 
 
 def show_summary(summary: Summary) -> None:

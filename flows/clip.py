@@ -5,13 +5,13 @@ from prefect.runtime import flow_run
 
 from matting_core.plan import chunk_ranges
 from tasks.chunks import Work
-from tasks.clip import check_result, fetch, find_screens, join_chunks, matte_chunk, probe_clip, publish
+from tasks.clip import check_result, fetch, find_subjects, join_chunks, matte_chunk, probe_clip, publish
 from tasks.cluster import spread_chunks
 from tasks.job import Job
 from tasks.options import Location, Machine, Options
 from tasks.outcome import Outcome
 from tasks.progress import Progress
-from tasks.report import report_clip, run_name
+from tasks.report import report_clip, report_sheets, run_name
 from tasks.storage.workspace import workspace
 from tasks.verdict import contact_sheet
 
@@ -48,8 +48,9 @@ def render(job: Job) -> Outcome:
             bench = fetch(job, folder)
         with progress.during("probe"):
             footage, plan = probe_clip(job, bench, earlier)
-        with progress.during("find screens"):
-            work = Work(job, footage, plan, find_screens(bench, footage))
+        with progress.during("find subjects"):
+            work = Work(job, footage, plan, find_subjects(job, bench, footage, plan, progress))
+            report_sheets(work.shots, bench.shelf(job))
         ranges, progress.total = chunk_ranges(footage, plan.frames), len(plan.frames)
         with progress.during("matte"):
             if job.machine.dask:

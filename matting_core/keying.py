@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import torch
@@ -12,14 +13,15 @@ from matting_core.composite.controls import adjust
 from matting_core.composite.regions import regions
 from matting_core.matte.matte import Matte
 from matting_core.matte.matter import CONTEXT, Matter
+from matting_core.matte.natural import empty
 from matting_core.media.clip import Clip
 from matting_core.media.color import carry_back, view
 from matting_core.media.masks import read_mask, read_trimap
-from matting_core.media.read import Picture, read, widen
-from matting_core.media.source import Source
+from matting_core.media.read import Footage, Picture, common, read, widen
 from matting_core.overlap import ahead
 from matting_core.plan import Plan
-from matting_core.settings import Settings
+from matting_core.settings import Settings, parse_color
+from matting_core.store import Store, read_masks
 from matting_core.subject.shots import Shot
 from matting_core.trimap.mask import trimap_from_mask
 
@@ -33,40 +35,47 @@ class Keyed:
 
 
 def key_frames(
-    source: Source,
+    source: Footage,
     clip: Clip,
     plan: Plan,
     shots: Sequence[Shot],
+    store: Store,
     frames: range,
     settings: Settings,
     lanes: int = 1,
 ) -> Generator[Keyed, None, None]:
     """A frame's result does not depend on which range it is asked for in."""
     matter = make_matter(settings)
-    wider = widen(frames, CONTEXT, clip)
+    wider = common(widen(frames, CONTEXT, clip), range(shots[0].first, shots[-1].last + 1))
     keeps = regions(settings.keep, plan.keep, clip, frames)
     garbages = regions(settings.garbage, plan.garbage, clip, frames)
-    waiting: deque[Picture] = deque()
+    waiting: deque[tuple[Picture, np.ndarray]] = deque()
     pictures = read(source, clip, [wider])
     decoded = ahead(((picture, view(picture.rgb, clip.encoding)) for picture in pictures), clip.large)
 
-    def views() -> Iterator[np.ndarray]:
-        for picture, shown in decoded:
-            waiting.append(picture)
+    def views(count: int) -> Iterator[np.ndarray]:
+        for picture, shown in islice(decoded, count):
+            waiting.append((picture, shown))
             yield shown
 
     with closing(decoded):
-        mattes = _mattes(matter, views(), clip, shots, wider.start, settings, lanes)
+        parts = ((shot, part) for shot in shots if (part := common(shot.frames, wider)))
+        mattes = (
+            m for shot, part in parts for m in _mattes(matter, views(len(part)), shot, part, store, lanes)
+        )
         for index, matte in zip(range(wider.start, frames.stop), mattes, strict=False):
-            picture = waiting.popleft()
+            picture, shown = waiting.popleft()
             if index < frames.start:
                 continue
+            if (trimap := _given_trimap(index, clip, shots[0], settings)) is not None:
+                screen = parse_color(settings.screen_color) if settings.screen_color else None
+                matte = matter.solve(shown, trimap, screen=screen)
             matte = adjust(matte, settings, next(keeps), next(garbages))
             if picture.alpha is not None:  # what the source has already removed stays removed
                 own = torch.from_numpy(picture.alpha).to(matter.device)
                 matte = replace(matte, alpha=matte.alpha.minimum(own))
             yield _in_own_encoding(index, matte, picture, clip)
-            del picture, matte
+            del picture, shown, matte
 
 
 def make_matter(settings: Settings) -> Matter:
@@ -76,19 +85,24 @@ def make_matter(settings: Settings) -> Matter:
 
 
 def _mattes(
-    matter: Matter,
-    views: Iterator[np.ndarray],
-    clip: Clip,
-    shots: Sequence[Shot],
-    first: int,
-    settings: Settings,
-    lanes: int,
+    matter: Matter, views: Iterator[np.ndarray], shot: Shot, frames: range, store: Store, lanes: int
 ) -> Iterator[Matte]:
-    if settings.trimap:
-        return iter([matter.solve(next(views), read_trimap(settings.trimap, clip))])
-    if settings.mask:
-        return iter([matter.solve(next(views), trimap_from_mask(read_mask(settings.mask, clip)))])
-    return matter.key(views, shots, first, lanes)
+    """Of some frames of one shot, so that nothing is blended across a cut."""
+    masks = None if shot.masks == "none" else read_masks(store, shot.first, frames)
+    if shot.setups:
+        return matter.key(views, shot.setups, frames.start, lanes, masks, shot.masks == "kept")
+    if masks:
+        return matter.cut_out(views, masks, lanes)
+    return (empty(frame, matter.device) for frame in views)
+
+
+def _given_trimap(index: int, clip: Clip, shot: Shot, settings: Settings) -> np.ndarray | None:
+    """The user's on this frame. For a still with no screen a mask is one too, and may be very rough."""
+    if (trimap := dict(settings.trimap).get(index)) is not None:
+        return read_trimap(trimap, clip)
+    if shot.origin == "hint" and shot.masks == "none":
+        return trimap_from_mask(np.any([read_mask(mask, clip) for _, mask in settings.mask], 0))
+    return None
 
 
 def _in_own_encoding(index: int, matte: Matte, picture: Picture, clip: Clip) -> Keyed:

@@ -1,8 +1,6 @@
 """Everything that is settled before the first frame is rendered. Nothing here imports torch."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby
 from pathlib import Path
 
 import numpy as np
@@ -10,18 +8,12 @@ import numpy as np
 from matting_core.composite.regions import check_region
 from matting_core.errors import InputError
 from matting_core.media.clip import Clip
-from matting_core.media.color import view
-from matting_core.media.masks import read_mask, read_trimap
 from matting_core.media.probe import probe
-from matting_core.media.read import read
 from matting_core.media.review import require_ffmpeg
-from matting_core.media.source import Source
 from matting_core.naming import choose_outputs
-from matting_core.settings import Output, Settings, parse_color
-from matting_core.subject.shots import Shot, find_shots
+from matting_core.settings import Output, Settings
+from matting_core.subject.hints import read_hints
 
-MAX_SAMPLES = 600
-_DENSE_SAMPLES = 24
 _LEAD_IN = 4  # frames between a key frame and a chunk's start, for the neighbours that its first matte needs
 
 
@@ -49,12 +41,7 @@ def plan(clip: Clip, settings: Settings) -> Plan:
         raise InputError(
             f"--frames {first}-{last} is past the end: {clip.name} has frames 0-{clip.frames - 1}"
         )
-    if settings.trimap or settings.mask:
-        check_takes_hints(clip)
-    if settings.trimap:
-        read_trimap(settings.trimap, clip)
-    if settings.mask:
-        read_mask(settings.mask, clip)
+    read_hints(settings, clip)
     background = None
     if isinstance(settings.background, Path):
         background = probe(settings.background, Settings(fps=clip.timeline.rate))
@@ -63,49 +50,6 @@ def plan(clip: Clip, settings: Settings) -> Plan:
         for given in (settings.keep, settings.garbage)
     )
     return Plan(outputs, first, last, background, keep, garbage)
-
-
-def check_takes_hints(clip: Clip) -> None:
-    if clip.kind != "still":
-        raise InputError(f"--trimap and --mask work only on stills, and {clip.name} is a clip: try --garbage")
-
-
-def survey(source: Source, clip: Clip, settings: Settings) -> list[Shot]:
-    """The screens of the whole clip, whatever frames are rendered, so that a preview matches the render."""
-    if settings.trimap or settings.mask:
-        return []
-    color = parse_color(settings.screen_color) if settings.screen_color else None
-    for indices in _samplings(clip):
-        if shots := find_shots(_samples(source, clip, indices), color):
-            return shots
-    raise no_screen(clip.name)
-
-
-def no_screen(name: str) -> InputError:
-    return InputError(
-        f"no screen found in {name}: name its colour with --screen-color, or give a still a --mask"
-    )
-
-
-def _samples(source: Source, clip: Clip, indices: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
-    """Frames that follow one key frame are decoded in one go."""
-    keys, wanted = clip.timeline.keys, set(indices)
-    runs = (list(run) for _, run in groupby(indices, lambda index: np.searchsorted(keys, index, "right")))
-    spans = [range(run[0], run[-1] + 1) for run in runs]
-    for index, picture in zip(chain(*spans), read(source, clip, spans), strict=True):
-        if index in wanted:
-            yield index, view(picture.rgb, clip.encoding)
-
-
-def _samplings(clip: Clip) -> Iterator[Sequence[int]]:
-    """Key frames about a second apart, which cost one decoded frame each; then frames spread evenly."""
-    keys = clip.timeline.keys
-    spacing = max(round(clip.rate), -(-clip.frames // MAX_SAMPLES), 1)
-    sparse = keys[np.unique(keys // spacing, return_index=True)[1]].tolist()
-    yield sparse
-    dense = np.union1d(sparse, np.linspace(0, clip.frames - 1, _DENSE_SAMPLES).astype(int)).tolist()
-    if dense != sparse:
-        yield dense
 
 
 def chunk_ranges(clip: Clip, frames: range, length: int = 120) -> list[range]:

@@ -21,6 +21,7 @@ from matting_core.media.source import Source
 from matting_core.overlap import ahead, behind, release_memory
 from matting_core.plan import Plan
 from matting_core.settings import BACKGROUND_OUTPUTS, Settings
+from matting_core.store import Store
 from matting_core.subject.shots import Shot
 
 
@@ -29,6 +30,7 @@ def render_chunk(
     clip: Clip,
     plan: Plan,
     shots: Sequence[Shot],
+    store: Store,
     chunk: range,
     settings: Settings,
     folder: Path,
@@ -51,7 +53,7 @@ def render_chunk(
             write = stack.enter_context(behind(writers, clip.large))
             behinds = backgrounds(settings.background, plan.background, clip, chunk, clip.encoding)
             scenery = stack.enter_context(closing(ahead(((rgb,) for rgb in behinds), clip.large)))
-            frames = key_frames(source, clip, plan, shots, chunk, settings, lanes)
+            frames = key_frames(source, clip, plan, shots, store, chunk, settings, lanes)
             for keyed in stack.enter_context(closing(frames)):
                 if outputs is passes[-1] and on_frame:
                     on_frame(keyed.index, keyed.matte)

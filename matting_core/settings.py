@@ -4,11 +4,15 @@ import re
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 from matting_core.errors import InputError
 
+if TYPE_CHECKING:
+    import numpy as np
+
 Quality = Literal["fast", "best"]
+Mode = Literal["auto", "screen", "subject"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Output = Literal[
     "alpha.mp4", "composite.mp4", "foreground.mov", "foreground.webm", "alpha.mkv", "trimap.mkv",
@@ -19,9 +23,13 @@ Transfer = Literal[
     "slog3", "vlog", "logc3", "logc4", "clog3", "flog", "nlog", "dlog", "applelog", "cineon",
 ]  # fmt: skip
 Box = tuple[int, int, int, int]
+Point = tuple[int, int]
 Color = tuple[float, float, float]
+Painted: TypeAlias = "Path | np.ndarray"  # a mask or a trimap
 
 BACKGROUND_OUTPUTS = frozenset({"composite.mp4", "composite.png", "review.mp4"})
+HINTS = ("mask", "trimap", "point", "not_point", "box", "subject")
+MAX_CANDIDATES = 9
 MAX_RADIUS = 100
 MAX_RATE = 1000
 CLIP_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mxf", ".mts", ".m2ts", ".ts", ".avi"})
@@ -38,8 +46,15 @@ class Settings:
     quality: Quality = "fast"
     device: Device = "auto"
     weights: Path | None = None
-    trimap: Path | None = None
-    mask: Path | None = None
+    sam: Path | None = None  # a folder with SAM 2.1, in place of its download
+    mode: Mode = "auto"
+    # Hints, each after the index of its frame. Places are in displayed pixels.
+    mask: tuple[tuple[int, Painted], ...] = ()
+    trimap: tuple[tuple[int, Painted], ...] = ()
+    point: tuple[tuple[int, Point], ...] = ()
+    not_point: tuple[tuple[int, Point], ...] = ()
+    box: tuple[tuple[int, Box], ...] = ()
+    subject: tuple[tuple[int, int], ...] = ()  # a number on the sheet of the frame's shot
     fps: str | None = None  # of a folder of frames: "25", "29.97" or "30000/1001"
     input_transfer: Transfer = "auto"
     start_frame: int | None = None  # the number of the source's first frame in file names and the review
@@ -60,6 +75,7 @@ class Settings:
         _check_range("feather", self.feather, 0, MAX_RADIUS)
         _check_range("start_frame", self.start_frame or 0, 0, 99_999_999)
         _check_choice("quality", self.quality, get_args(Quality))
+        _check_choice("mode", self.mode, get_args(Mode))
         _check_choice("input_transfer", self.input_transfer, get_args(Transfer))
         for output in self.outputs:
             _check_choice("outputs", output, get_args(Output))
@@ -67,14 +83,37 @@ class Settings:
             raise InputError("--clip-black must be below --clip-white")
         if self.frames and not 0 <= self.frames[0] <= self.frames[1]:
             raise InputError("--frames must be FIRST-LAST, counted from 0, with FIRST not after LAST")
-        if self.trimap and self.mask:
-            raise InputError("give --trimap or --mask, not both")
+        self._check_hints()
         if isinstance(self.background, str) and self.background != "blur":
             parse_color(self.background)
         if self.screen_color is not None:
             parse_color(self.screen_color)
         if self.fps is not None:
             parse_rate(self.fps)
+
+    @property
+    def hinted(self) -> bool:
+        return any(getattr(self, name) for name in HINTS)
+
+    @property
+    def only_painted(self) -> bool:
+        """Whether there are hints, and all are masks or trimaps."""
+        return self.hinted and not (self.point or self.not_point or self.box or self.subject)
+
+    def _check_hints(self) -> None:
+        if any(frame < 0 for name in HINTS for frame, _ in getattr(self, name)):
+            raise InputError("a hint's frame is counted from 0, and cannot be negative")
+        trimapped = [frame for frame, _ in self.trimap]
+        for frame in trimapped:
+            if trimapped.count(frame) > 1 or frame in dict(self.mask):
+                raise InputError(f"frame {frame} has a --trimap, so it can have no other and no --mask")
+        for _, box in self.box:
+            if box[0] == box[2] or box[1] == box[3]:
+                raise InputError(f"--box {','.join(map(str, box))} is empty: give two opposite corners")
+        for _, number in self.subject:
+            _check_range("subject", number, 1, MAX_CANDIDATES)
+        for frame, (x, y) in set(self.point) & set(self.not_point):
+            raise InputError(f"{x},{y} on frame {frame} is both a --point and a --not-point")
 
 
 def parse_color(text: str) -> Color:

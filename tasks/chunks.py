@@ -18,6 +18,7 @@ from matting_core.subject.shots import Shot
 from tasks.job import Job, engine
 from tasks.manifest import Record
 from tasks.outcome import reading_footage
+from tasks.shelf import Shelf
 from tasks.storage.local import LocalPlace
 from tasks.storage.pinned import digest
 from tasks.storage.place import Place, Replaced
@@ -57,6 +58,9 @@ class Bench:
     settings: Settings
     folder: Path
 
+    def shelf(self, job: Job) -> Shelf:
+        return Shelf(job.chunks / "subjects", self.folder / "subjects")
+
     def folder_for(self, chunk: range) -> Path:
         return self.folder / "chunks" / str(chunk.start)
 
@@ -71,7 +75,7 @@ def render(work: Work, chunk: range, bench: Bench, on_frames: Callable[[str, int
     from matting_core.quality.inspector import Inspector
     from matting_core.render import preview_composite, render_chunk
 
-    device = make_matter(bench.settings).device.type  # a missing GPU is not the footage's fault
+    device = make_matter(bench.settings).device.type
     folder, clip = bench.folder_for(chunk), work.clip
     rows = -(-FEWEST_ROWS * len(chunk) // len(work.plan.frames))
     composite = partial(preview_composite, clip, work.plan, bench.settings)
@@ -83,7 +87,10 @@ def render(work: Work, chunk: range, bench: Bench, on_frames: Callable[[str, int
 
     pulse = partial(on_frames, device, 0)
     with reading_footage():
-        render_chunk(bench.source, clip, work.plan, work.shots, chunk, bench.settings, folder, see, pulse)
+        shelf = bench.shelf(work.job)
+        render_chunk(
+            bench.source, clip, work.plan, work.shots, shelf, chunk, bench.settings, folder, see, pulse
+        )
     record = ChunkRecord(device=device, scores=inspector.scores, rows=inspector.rows)
     (folder / RECORD).write_text(record.model_dump_json())
     work.job.verify()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from pydantic import TypeAdapter
 
 from matting_core import plan as planning
 from matting_core.media.clip import Clip
@@ -13,6 +14,7 @@ from matting_core.media.join import join
 from matting_core.media.probe import probe
 from matting_core.naming import output_name
 from matting_core.plan import Plan
+from matting_core.subject.find import find_shots
 from matting_core.subject.shots import Shot
 from tasks import chunks
 from tasks.chunks import Bench, ChunkRecord, Work
@@ -24,6 +26,9 @@ from tasks.publish import check_names_are_free, discard_chunks, files_of, replac
 from tasks.verdict import write_manifest
 
 step = task(cache_policy=NO_CACHE, persist_result=False)
+
+SHOTS = "shots.json"
+_shots = TypeAdapter(list[Shot])
 
 
 @step
@@ -56,10 +61,18 @@ def probe_clip(job: Job, bench: Bench, earlier: Manifest | None) -> tuple[Clip, 
 
 
 @step
-def find_screens(bench: Bench, clip: Clip) -> list[Shot]:
-    """Each shot's model of the screen, from which every chunk propagates its trimaps."""
+def find_subjects(job: Job, bench: Bench, clip: Clip, plan: Plan, progress: Progress) -> list[Shot]:
+    """Each shot's screen, or its subject, whose masks are propagated into the destination for the chunks."""
+    shelf, scratch = bench.shelf(job), bench.folder / "propagation"
+    if kept := shelf.read(SHOTS):
+        return _shots.validate_json(kept)
     with reading_footage():
-        return planning.survey(bench.source, clip, bench.settings)
+        shots = find_shots(bench.source, clip, bench.settings, plan.frames, shelf, scratch, progress.report)
+    if scratch.exists():
+        shutil.rmtree(scratch)
+        job.verify()
+        shelf.write(SHOTS, _shots.dump_json(shots))
+    return shots
 
 
 @step

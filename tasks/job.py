@@ -82,7 +82,7 @@ class Job:
     def settings(self, folder: Path) -> Settings:
         """The core's settings, with any remote files that they name fetched into `folder`."""
         paths = {name: file.fetch(folder / digest(name)) for name, file in self.inputs.items()}
-        return self.options.settings(paths.__getitem__, self.machine.device)
+        return self.options.settings(paths.__getitem__, self.machine)
 
     def verify(self) -> None:
         """Fail if anything that the render reads is no longer the version it began with."""

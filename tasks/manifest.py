@@ -1,5 +1,6 @@
 """The records kept beside the outputs. Later releases must go on reading them, so fields are only added."""
 
+import math
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ValidationError
@@ -67,6 +68,16 @@ class Moment(BaseModel):
     score: float
 
 
+class ShotNote(BaseModel):
+    first: int
+    last: int
+    subject: str  # where it came from
+    screen: bool
+    chosen: list[int]  # numbers on the shot's sheet
+    status: Literal["ok", "check this"]
+    doubt: str
+
+
 class Manifest(Result):
     """Written last: a result is finished exactly when this exists."""
 
@@ -76,6 +87,7 @@ class Manifest(Result):
     options: dict[str, Any]
     frames: tuple[int, int]
     screens: list[str]
+    shots: list[ShotNote] = []
     finished: str
     devices: list[str]
     seconds: dict[str, float]
@@ -85,7 +97,8 @@ class Manifest(Result):
 
     @property
     def score(self) -> float:
-        return max((moment.score for moment in self.worth_checking), default=0.0)
+        worst = max((moment.score for moment in self.worth_checking), default=0.0)
+        return math.inf if any(shot.doubt for shot in self.shots) else worst
 
 
 class Failure(Record):

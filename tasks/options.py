@@ -5,22 +5,23 @@ The form shows unions badly, so no field is optional: an empty text or list mean
 
 import difflib
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from matting_core.errors import InputError
-from matting_core.settings import Device, Output, Quality, Settings, Transfer, parse_box
+from matting_core.settings import Device, Mode, Output, Quality, Settings, Transfer, parse_box
 
 FILE_OPTIONS = ("background", "weights", "trimap", "mask", "keep", "garbage")
-_HINT = re.compile(r"(\d{1,9}:)?(.*)", re.DOTALL)
+_HINT = re.compile(r"(\s*\d{1,9}\s*:\s*)?(.*)", re.DOTALL)
+_FORMS = {"point": "X,Y", "not_point": "X,Y", "box": "X0,Y0,X1,Y1", "subject": "N"}
 
 
 def _as_list(value: Any) -> Any:
     """One value as a list, and a list without the blank items that the form leaves."""
-    items = [value] if isinstance(value, str) else value
+    items = [value] if isinstance(value, str | int) else value
     return [item for item in items if str(item).strip()] if isinstance(items, list) else value
 
 
@@ -50,6 +51,17 @@ class Options(BaseModel):
         "and foreground.mov if not.",
     )
     quality: Quality = Field(default="fast", description="'best' is slower, with finer edges.")
+    mode: Mode = Field(
+        default="auto",
+        description="'screen' keeps all that stands before a screen, and 'subject' only the subject. "
+        "'auto' decides for each shot.",
+    )
+    point: Texts = Field(default=[], description="A pixel on the subject: X,Y on frame 0, or FRAME:X,Y.")
+    not_point: Texts = Field(default=[], description="A pixel on something to drop: X,Y or FRAME:X,Y.")
+    box: Texts = Field(default=[], description="A box around the subject: X0,Y0,X1,Y1, or with FRAME: first.")
+    subject: Texts = Field(
+        default=[], description="A number from the sheet of subjects: N, or FRAME:N for a later shot."
+    )
     frames: str = Field(
         default="", description="Only these frames, counted from 0: 100-199, or 100-100 to preview."
     )
@@ -78,9 +90,9 @@ class Options(BaseModel):
     garbage: Texts = Field(
         default=[], description="Always remove this: a box, or the white of a picture or clip."
     )
-    mask: Texts = Field(default=[], description="For a still: a rough mask, white on the subject.")
+    mask: Texts = Field(default=[], description="A rough mask, white on the subject: FILE or FRAME:FILE.")
     trimap: Texts = Field(
-        default=[], description="For a still: white on the subject, black off it, grey where unsure."
+        default=[], description="White on the subject, black off it, grey where unsure: FILE or FRAME:FILE."
     )
     input_transfer: Transfer = Field(
         default="auto", description="The footage's curve, where the file does not name it."
@@ -90,7 +102,8 @@ class Options(BaseModel):
         default="", description="The number of the first frame in file names and in the review."
     )
     weights: str = Field(
-        default="", description="A checkpoint from 'matteflow train', in place of the shipped one."
+        default="",
+        description="A checkpoint from 'matteflow train', or a folder of them, in place of the shipped.",
     )
 
     @classmethod
@@ -118,7 +131,7 @@ class Options(BaseModel):
         """The options that differ from their defaults, so that a release with more options sees no change."""
         return self.model_dump(exclude_defaults=True)
 
-    def settings(self, local: Callable[[str], Path], device: Device = "auto") -> Settings:
+    def settings(self, local: Callable[[str], Path], machine: "Machine | None" = None) -> Settings:
         """The core's view of the options; `local` gives the path at which a named file can be read."""
         if self.start_frame and not re.fullmatch(r"\d{1,9}", self.start_frame.strip()):
             raise InputError(f"--start-frame must be a whole number, not {self.start_frame!r}")
@@ -127,7 +140,11 @@ class Options(BaseModel):
         values |= {
             name: tuple(parse_box(v) or local(v) for v in values[name]) for name in ("keep", "garbage")
         }
-        values |= {name: _one_hint(name, values[name], local) for name in ("mask", "trimap")}
+        values |= {
+            name: tuple((frame, local(file)) for frame, file in _by_frame(name, values[name]))
+            for name in ("mask", "trimap")
+        }
+        values |= {name: tuple(_numbers(name, values[name])) for name in _FORMS}
         values |= {
             "outputs": tuple(dict.fromkeys(self.outputs)),
             "frames": _frame_range(self.frames) if self.frames else None,
@@ -136,7 +153,10 @@ class Options(BaseModel):
         }
         if _names_file("background", self.background):
             values["background"] = local(self.background)
-        return Settings(**values, device=device)
+        machine = machine or Machine()
+        return Settings(
+            **values, device=machine.device, sam=Path(machine.sam).expanduser() if machine.sam else None
+        )
 
 
 class Machine(BaseModel):
@@ -145,6 +165,7 @@ class Machine(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     device: Device = Field(default="auto", description="'auto' takes a GPU if there is one.")
+    sam: Location = Field(default="", description="A local folder with SAM 2.1, in place of its download.")
     dask: str = Field(
         default="", description="The address of a Dask scheduler, to spread a clip over its workers."
     )
@@ -192,13 +213,28 @@ def _split_hint(text: str) -> tuple[str, str]:
     return frame, file
 
 
-def _one_hint(option: str, hints: list[str], local: Callable[[str], Path]) -> Path | None:
-    if not hints:
-        return None
-    frame, file = _split_hint(hints[0])
-    if len(hints) > 1 or frame.strip("0:"):
-        raise InputError(f"--{option} works on a still: give it once, for frame 0")
-    return local(file)
+def frame_of(hint: str) -> int:
+    return int(_split_hint(hint)[0].partition(":")[0] or 0)
+
+
+def _by_frame(option: str, hints: list[str]) -> Iterator[tuple[int, str]]:
+    for hint in dict.fromkeys(hints):
+        if not (rest := _split_hint(hint)[1]):
+            raise InputError(f"--{option.replace('_', '-')} {hint} names only a frame")
+        yield frame_of(hint), rest
+
+
+def _numbers(option: str, hints: list[str]) -> Iterator[tuple[int, Any]]:
+    """Brackets and spaces are allowed, as viewers and Python print places."""
+    for frame, text in _by_frame(option, hints):
+        parts, form = re.split(r"\s*[,;]\s*|\s+", text.strip("()[] ")), _FORMS[option]
+        counted = option == "subject" or len(parts) == len(form.split(","))
+        if not counted or not all(re.fullmatch(r"-?[0-9]{1,9}(\.0*)?", part) for part in parts):
+            raise InputError(
+                f"--{option.replace('_', '-')} must be {form} or FRAME:{form}, in whole numbers, not {text!r}"
+            )
+        numbers = tuple(int(float(part)) for part in parts)
+        yield from ((frame, number) for number in numbers) if option == "subject" else [(frame, numbers)]
 
 
 def _frame_range(text: str) -> tuple[int, int]:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
-from matting_core.errors import InputError
+from matting_core.errors import InputError, Unavailable
 from tasks.manifest import Manifest
 from tasks.storage.place import StorageError
 
@@ -55,7 +55,7 @@ class RunCancelled(InputError):
 def reading_footage() -> Iterator[None]:
     try:
         yield
-    except (StorageError, RunCancelled):
+    except (StorageError, RunCancelled, Unavailable):
         raise
     except InputError as error:
         raise BadFootage(*error.args) from error
@@ -89,7 +89,17 @@ def printable(text: str) -> str:
     )
 
 
+def _doubts(manifest: Manifest, most: int) -> str:
+    """The shots whose subject was unclear, lost or missing."""
+    doubts = [f"frames {shot.first}-{shot.last}: {shot.doubt}" for shot in manifest.shots if shot.doubt]
+    return f"check this: {_first_of(doubts, most)}" if doubts else ""
+
+
 def describe_flags(manifest: Manifest, most: int = 3) -> str:
     flags = sorted(manifest.flags, key=lambda flag: -flag.score)
-    text = "; ".join(f"{flag.kind} {flag.start} to {flag.end}" for flag in flags[:most])
-    return f"{text}; {len(flags) - most} more" if len(flags) > most else text
+    faults = _first_of([f"{flag.kind} {flag.start} to {flag.end}" for flag in flags], most)
+    return "; ".join(filter(None, [_doubts(manifest, most), faults]))
+
+
+def _first_of(items: list[str], most: int) -> str:
+    return "; ".join(items[:most] + [f"{len(items) - most} more"] * (len(items) > most))

@@ -16,6 +16,7 @@ from prefect.states import Cancelled
 from tasks.outcome import RunCancelled
 
 ARTIFACT_SECONDS = 2
+MATTED = "Frames matted"
 
 listener: ContextVar[Callable[["Progress"], None]] = ContextVar("listener", default=lambda _: None)
 
@@ -24,13 +25,14 @@ class Progress:
     def __init__(self, name: str) -> None:
         self.name, self.stage, self.device = name, "", ""
         self.done = self.restored = self.total = 0
+        self.activity = ""  # within the stage
         self.seconds: dict[str, float] = {}
-        self._artifact = cast(UUID, create_progress_artifact(0, description="Frames matted"))
+        self._artifact = cast(UUID, create_progress_artifact(0, description=MATTED))
         self._published = time.monotonic()
 
     @contextmanager
     def during(self, stage: str) -> Iterator[None]:
-        self.stage, start = stage, time.monotonic()
+        self.stage, self.activity, start = stage, "", time.monotonic()
         listener.get()(self)
         yield
         self.seconds[stage] = round(time.monotonic() - start, 2)
@@ -45,10 +47,20 @@ class Progress:
             return
         self.done += frames
         self.restored += frames * restored
+        self._publish(self.done == self.total)
+
+    def report(self, activity: str, done: int, total: int) -> None:
+        """Of the work that comes before matting."""
+        self.activity = f"{activity}, {done}/{total} frames"
+        self._publish(False)
+
+    def _publish(self, at_once: bool) -> None:
         listener.get()(self)
-        if self.done == self.total or time.monotonic() > self._published + ARTIFACT_SECONDS:
+        if at_once or time.monotonic() > self._published + ARTIFACT_SECONDS:
             with suppress(httpx.HTTPError):  # a render is worth more than its progress bar
-                update_progress_artifact(self._artifact, round(100 * self.done / self.total))
+                update_progress_artifact(
+                    self._artifact, round(100 * self.done / max(self.total, 1)), self.activity or MATTED
+                )
                 _stop_if_cancelled()
             self._published = time.monotonic()
 

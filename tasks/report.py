@@ -1,15 +1,19 @@
 """What a person sees of a run: artifacts in the Prefect UI, and a sweep's page of thumbnails."""
 
+import base64
 import html
 import re
 from collections.abc import Iterable, Sequence
 
 from prefect.artifacts import create_markdown_artifact
 
+from matting_core.store import Store
+from matting_core.subject.shots import Shot
 from tasks.job import Job
 from tasks.manifest import Manifest
 from tasks.outcome import Summary, describe_flags, printable
 
+MAX_SHEETS = 12
 MAX_THUMBNAILS = 200  # in an artifact; the page in the destination has them all
 _PAGE = """<!doctype html>
 <meta charset="utf-8">
@@ -38,12 +42,15 @@ def report_clip(job: Job, manifest: Manifest, sheet: str, seconds: dict[str, flo
     outputs = [(kind, job.destination / name) for kind, name in manifest.outputs.items()]
     moments = [(m.timecode, m.frame, m.kind, m.score) for m in manifest.worth_checking]
     flags = [(flag.kind, flag.start, flag.end, flag.score) for flag in manifest.flags]
+    shots = [(f"{s.first}-{s.last}", s.subject, s.status, s.doubt) for s in manifest.shots]
     parts = [
         f"# {_literal(job.source.name)}",
         note,
         f"![Contact sheet]({_picture(sheet)})",
         "## Outputs",
         _table(("Output", "Location"), [*outputs, ("manifest", job.manifest)]),
+        "## Shots",
+        _table(("Frames", "Subject", "Status", "Because"), shots),
         "## Frames most worth checking",
         _table(("Timecode", "Frame", "For", "Score"), moments) if moments else "None stands out.",
         "## Quality flags",
@@ -52,6 +59,22 @@ def report_clip(job: Job, manifest: Manifest, sheet: str, seconds: dict[str, flo
         _table(("Stage", "Seconds"), seconds.items()),
     ]
     create_markdown_artifact("\n\n".join(parts), description="Contact sheet and outputs")
+
+
+def report_sheets(shots: Sequence[Shot], store: Store) -> None:
+    """The candidates of the shots that have some, the doubtful first."""
+    listed = sorted((shot for shot in shots if shot.candidates), key=lambda shot: not shot.doubt)
+    parts = [
+        "# Subjects",
+        "To keep another, give its number as `subject`, after a frame of its shot: `120:2`.",
+    ]
+    for shot in listed[:MAX_SHEETS]:
+        heading = f"## Frames {shot.first}-{shot.last}" + f": check this, {shot.doubt}" * bool(shot.doubt)
+        parts += [heading, f"![Candidates]({data_url(store.read(shot.sheet) or b'')})"]
+    if len(listed) > MAX_SHEETS:
+        parts.append(f"`matteflow subjects` draws the other {len(listed) - MAX_SHEETS} shots.")
+    if listed:
+        create_markdown_artifact("\n\n".join(parts), description="Subjects to pick from")
 
 
 def report_sweep(summary: Summary, fresh: dict[str, Manifest]) -> None:
@@ -79,6 +102,10 @@ def thumbnail_page(title: str, summary: Summary, fresh: dict[str, Manifest]) -> 
     failures = "".join(f"<tr><td><b>{text(o.clip)}</b><td><em>{text(o.reason)}</em>" for o in failed)
     page = _PAGE.format(title=text(title), summary=summary, failures=failures, figures="\n".join(figures))
     return page.encode()
+
+
+def data_url(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
 def _worst_first(manifests: dict[str, Manifest]) -> list[tuple[str, Manifest]]:

@@ -10,12 +10,13 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from matting_core.errors import InputError
-from tasks.options import Options, map_files, named_files
+from tasks.options import Options, frame_of, map_files, named_files
 from tasks.storage import locate
 from tasks.storage.place import Place, in_parallel
 
 FOLDER_SIDECAR = "matteflow.toml"
 MAX_BYTES = 2**20
+_COUNTS = {"keep": 4, "garbage": 4, "box": 4, "point": 2, "not_point": 2}  # of the numbers in one value
 
 
 class Sidecars:
@@ -47,7 +48,7 @@ class Sidecars:
             values = _overlay(values, layer)
             sources.append(name)
         if masks := self._beside(clip, ".mask.png"):
-            values = _overlay(values, {"mask": [str(self.root / self._resolve("", _only(masks)))]})
+            values = _with_first_mask(values, str(self.root / self._resolve("", _only(masks))))
         elif not sources:
             return command
         try:
@@ -94,8 +95,8 @@ class Sidecars:
         options = {key.lower().replace("-", "_"): value for key, value in values.items()}
         if len(options) < len(values):
             return InputError("an option is given twice, in two spellings")
-        for name in options.keys() & {"keep", "garbage"}:
-            options[name] = _boxes_as_text(options[name])
+        for name in options.keys() & _COUNTS:
+            options[name] = _places_as_text(options[name], _COUNTS[name])
         return options if options.pop("format", 1) == 1 else InputError("its format needs a newer Matteflow")
 
     def _resolve(self, sidecar: str, file: str) -> str:
@@ -113,19 +114,26 @@ class Sidecars:
         return relative
 
 
-def _boxes_as_text(value: Any) -> Any:
+def _places_as_text(value: Any, count: int) -> Any:
     """`[0, 0, 200, 1080]` is one box, not four files."""
     if not isinstance(value, list):
         return value
-    if len(value) == 4 and all(type(item) is int for item in value):
+    if len(value) == count and all(type(item) is int for item in value):
         return ",".join(map(str, value))
-    return [_boxes_as_text(item) for item in value]
+    return [_places_as_text(item, count) for item in value]
 
 
 def _only(names: list[str]) -> str:
     if len(names) > 1:
         raise InputError(f"{' and '.join(names)} both apply; keep one")
     return names[0]
+
+
+def _with_first_mask(values: dict[str, Any], file: str) -> dict[str, Any]:
+    """It takes the place of a mask or trimap on frame 0. Those on later frames stay."""
+    options = Options.validate_fields(values)
+    masks, trimaps = ([hint for hint in hints if frame_of(hint)] for hints in (options.mask, options.trimap))
+    return values | {"mask": [file, *masks], "trimap": trimaps}
 
 
 def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

@@ -1,18 +1,20 @@
 """Sum up a render's chunks: its manifest, with the quality flags, and its contact sheet."""
 
-import base64
 from datetime import UTC, datetime
 
 import numpy as np
 
 from matting_core.media.clip import Clip
+from matting_core.media.read import common
 from matting_core.naming import output_name
 from matting_core.quality import sheet
 from matting_core.quality.faults import KINDS, stretches
 from matting_core.settings import BACKGROUND_OUTPUTS
+from matting_core.subject.shots import Shot
 from tasks.chunks import ChunkRecord, Work
 from tasks.job import engine
-from tasks.manifest import Flag, Manifest, Moment
+from tasks.manifest import Flag, Manifest, Moment, ShotNote
+from tasks.report import data_url
 
 MAX_FLAGS = 100
 MAX_MOMENTS = 5
@@ -41,14 +43,17 @@ def write_manifest(
         options=options,
         frames=(first, work.plan.last),
         screens=[
-            "#" + bytes(min(max(round(255 * c), 0), 255) for c in shot.color).hex() for shot in work.shots
+            "#" + bytes(min(max(round(255 * c), 0), 255) for c in setup.color).hex()
+            for shot in work.shots
+            for setup in shot.setups
         ],
+        shots=[_note(shot, work.plan.frames) for shot in work.shots],
         finished=datetime.now(UTC).isoformat(timespec="seconds"),
         devices=sorted({record.device for record in records}),
         seconds=dict(seconds),
         flags=_flags(clip, scores, first),
         worth_checking=_moments(clip, scores, first),
-        thumbnail=_data_url(sheet.thumbnail(worst_row)),
+        thumbnail=data_url(sheet.thumbnail(worst_row)),
     )
 
 
@@ -56,7 +61,20 @@ def contact_sheet(work: Work, records: list[ChunkRecord]) -> str:
     """The worst frames, in the clip's order, as a data: URL."""
     shown = sorted(_rows_worst_first(records, work.plan.first)[:MAX_MOMENTS])
     rows = [(f"frame {frame}   {work.clip.timecode_at(frame)}", row) for frame, row in shown]
-    return _data_url(sheet.contact_sheet(rows))
+    return data_url(sheet.contact_sheet(rows))
+
+
+def _note(shot: Shot, frames: range) -> ShotNote:
+    shown = common(shot.frames, frames)
+    return ShotNote(
+        first=shown[0],
+        last=shown[-1],
+        subject=shot.origin,
+        screen=bool(shot.setups),
+        chosen=list(shot.chosen),
+        status="check this" if shot.doubt else "ok",
+        doubt=shot.doubt,
+    )
 
 
 def _rows_worst_first(records: list[ChunkRecord], first: int) -> list[tuple[int, bytes]]:
@@ -97,7 +115,3 @@ def _moments(clip: Clip, scores: np.ndarray, first: int) -> list[Moment]:
         moments.append(Moment(frame=first + at, timecode=timecode, kind=kind, score=remaining[at]))
         remaining[max(at - second + 1, 0) : at + second] = 0
     return moments
-
-
-def _data_url(jpeg: bytes) -> str:
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"

@@ -5,20 +5,24 @@ from pathlib import Path
 
 from matting_core.media.join import join
 from matting_core.media.probe import probe
-from matting_core.plan import chunk_ranges, plan, survey
+from matting_core.plan import chunk_ranges, plan
 from matting_core.render import render_chunk
 from matting_core.settings import Settings
+from matting_core.store import Folder
+from matting_core.subject.find import find_shots
 
 
 def render(source, *outputs, length=120, on_frame=None, on_pulse=None, **options):
     """The paths of the outputs, in a new folder beside the source."""
     settings = Settings(outputs=outputs, **options)
     clip = probe(source, settings)
-    planned, shots = plan(clip, settings), survey(source, clip, settings)
+    planned = plan(clip, settings)
     folder = Path(tempfile.mkdtemp(dir=source.parent))
+    store = Folder(folder / "store")
+    shots = find_shots(source, clip, settings, planned.frames, store, folder / "scratch")
     chunks = {folder / str(chunk.start): chunk for chunk in chunk_ranges(clip, planned.frames, length)}
     for part, chunk in chunks.items():
-        render_chunk(source, clip, planned, shots, chunk, settings, part, on_frame, on_pulse)
+        render_chunk(source, clip, planned, shots, store, chunk, settings, part, on_frame, on_pulse)
     for output in planned.outputs:
         join(source, clip, planned.frames, list(chunks), output, folder / output)
     return [folder / output for output in planned.outputs]

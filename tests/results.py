@@ -50,4 +50,5 @@ def artifacts(flow_run_id):
 
     with get_client(sync_client=True) as client:
         found = client.read_artifacts(artifact_filter=ArtifactFilter(flow_run_id={"any_": [flow_run_id]}))
-    return {artifact.type: artifact.data for artifact in found}
+    pages = "\n".join(artifact.data for artifact in found if artifact.type == "markdown")
+    return {artifact.type: artifact.data for artifact in found} | {"markdown": pages}

@@ -1,17 +1,20 @@
 """Networks on disk: safetensors with a format version, so that nothing is ever unpickled."""
 
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from matting_core.errors import InputError
 from matting_core.matte.network import Network
 
 FORMAT = 1
 SHIPPED = Path(__file__).parents[1] / "weights"
+
+N = TypeVar("N", bound=nn.Module)
 
 
 def write(path: Path, tensors: dict[str, Tensor], **metadata: str) -> None:
@@ -36,20 +39,29 @@ def read(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     return tensors, metadata
 
 
-def save(network: Network, path: Path, **metadata: str) -> None:
+def save(network: nn.Module, path: Path, **metadata: str) -> None:
     weights = {name: tensor.to(torch.float16) for name, tensor in network.state_dict().items()}
-    write(path, weights, layout=network.layout, **metadata)
+    write(path, weights, layout=str(network.layout), **metadata)
 
 
 def load(path: Path) -> Network:
-    weights, metadata = read(path)
-    if "layout" not in metadata:
-        raise InputError(
-            f"{path.name} holds training state, not a network; use the file named after the layout"
-        )
-    network = Network(metadata["layout"])
+    """A matting network, in whichever layout the file has."""
+    return load_into(Network(layout_of(path)), path)
+
+
+def load_into(network: N, path: Path) -> N:
+    """`path` may be the folder that holds the network's file."""
+    path = path / f"{network.layout}.safetensors" if path.is_dir() else path
     try:
-        network.load_state_dict(weights)
+        network.load_state_dict(read(path)[0])
     except RuntimeError as error:
         raise InputError(f"the weights in {path.name} do not fit the {network.layout} layout") from error
     return network
+
+
+def layout_of(path: Path) -> str:
+    if (layout := read(path)[1].get("layout")) is None:
+        raise InputError(
+            f"{path.name} holds training state, not a network; use the file named after the layout"
+        )
+    return layout

@@ -2,7 +2,7 @@
 
 import torch
 
-from matting_core.errors import InputError
+from matting_core.errors import InputError, Unavailable
 
 
 def pick_device(name: str) -> torch.device:
@@ -12,7 +12,7 @@ def pick_device(name: str) -> torch.device:
     if name not in present:
         raise InputError(f"unknown device {name!r}; choose from auto, cpu, cuda, mps")
     if not present[name]:
-        raise InputError(f"device {name} was asked for, but PyTorch finds none here")
+        raise Unavailable(f"device {name} was asked for, but PyTorch finds none here")
     return torch.device(name)
 
 

@@ -12,7 +12,7 @@ from matting_core.matte.network import Network
 from matting_core.matte.solve import Plan, solve
 from matting_core.matte.tiles import pad
 from matting_core.subject.outline import draw_outline
-from matting_core.subject.shots import Shot
+from matting_core.subject.setups import Setup
 from matting_core.trimap.cells import Cells, grow, white
 from matting_core.trimap.screen import given_seeds, ramp, screen_seeds
 
@@ -22,24 +22,28 @@ SURE = (0.4, 0.7)  # the belief at which a cell starts to be settled, and at whi
 
 
 @torch.no_grad()
-def on_screen(network: Network, pictures: list[Tensor], shots: Sequence[Shot], despill: float) -> list[Matte]:
-    """Mattes of HxWx3 pictures, each against the screen of its shot."""
+def on_screen(
+    network: Network, pictures: list[Tensor], setups: Sequence[Setup], despill: float
+) -> list[Matte]:
+    """Mattes of HxWx3 pictures, each against the screen of its set-up."""
     padded, cells = _reduce(network, pictures)
     fade = _brighten(cells, DIMMEST / cells.mean.amax((1, 2, 3), keepdim=True))
-    seeds = screen_seeds(cells, cells.mean.new_tensor([shot.color for shot in shots])[..., None, None])
+    seeds = screen_seeds(cells, cells.mean.new_tensor([setup.color for setup in setups])[..., None, None])
     dimness = _brighten(cells, DIMMEST / seeds.key.amax(1, keepdim=True))
     coarse, gain = network.coarse(cells, seeds._replace(key=seeds.key * dimness)), fade * dimness
 
     known = _settled(coarse.trimap).where(~seeds.absent, gain.new_tensor([0, 1])[:, None, None])
     rows, columns = (-(-length // network.cell) for length in pictures[0].shape[:2])
-    for (empty, solid), shot in zip(known, shots, strict=True):
-        if shot.outline:
-            inside = torch.from_numpy(draw_outline(shot.outline, rows, columns)).to(known.device)
+    for (empty, solid), setup in zip(known, setups, strict=True):
+        if setup.outline:
+            inside = torch.from_numpy(draw_outline(setup.outline, rows, columns)).to(known.device)
             beyond = ~pad([inside[..., None]], network.tile // network.cell, 0)[0, ..., 0]
             beyond = grow(beyond[None].float())[0] > 0  # and the cells that the edge crosses
             empty.masked_fill_(beyond, 1)
             solid.masked_fill_(beyond, 0)
-    strength = gain.new_tensor([despill * care(shot.color) for shot in shots]).view_as(gain) * ~seeds.absent
+    strength = (
+        gain.new_tensor([despill * care(setup.color) for setup in setups]).view_as(gain) * ~seeds.absent
+    )
     spill = coarse.spill * ramp(coarse.spill, SPILL_FLOOR, 2 * SPILL_FLOOR) * (strength / gain)
     limit, axes = ramp(coarse.limit, 0.1, 0.9) * strength, limit_axes(seeds.key)
     spilt = torch.maximum(spill.amax(1, keepdim=True), excess(cells.mean, axes) * limit - SPILL_FLOOR) > 0

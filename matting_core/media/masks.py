@@ -7,22 +7,22 @@ import numpy as np
 
 from matting_core.errors import InputError
 from matting_core.media.clip import Clip
-from matting_core.media.color import to_float
+from matting_core.media.color import to_depth, to_float
 from matting_core.media.probe import probe
 from matting_core.media.read import Picture, read_first
-from matting_core.settings import Settings
+from matting_core.settings import Painted, Settings
 
 _NOISE = 0.12  # JPEG and video compression move black and white by less than this
 
 
-def read_mask(path: Path, clip: Clip) -> np.ndarray:
+def read_mask(given: Painted, clip: Clip) -> np.ndarray:
     """HxW bool at the clip's size."""
-    return as_mask(_read_hint(path, clip), path.name, (clip.width, clip.height))
+    return as_mask(*_read_hint(given, "the mask", clip), (clip.width, clip.height))
 
 
-def read_trimap(path: Path, clip: Clip) -> np.ndarray:
+def read_trimap(given: Painted, clip: Clip) -> np.ndarray:
     """HxW uint8 of 0, 128 and 255 at the clip's size."""
-    return as_trimap(_read_hint(path, clip), path.name, (clip.width, clip.height))
+    return as_trimap(*_read_hint(given, "the trimap", clip), (clip.width, clip.height))
 
 
 def as_mask(picture: Picture, name: str, size: tuple[int, int]) -> np.ndarray:
@@ -49,26 +49,44 @@ def as_matte(picture: Picture, size: tuple[int, int], labels: bool = True) -> np
     return np.clip((_levels(picture, size, labels) - _NOISE) / (1 - 2 * _NOISE), 0, 1)
 
 
-def check_shape(name: str, size: tuple[int, int], *shapes: tuple[int, int]) -> None:
-    """Refuse a width and height that are none of the shapes, scaled and rounded."""
+def _check_shape(name: str, size: tuple[int, int], clip: Clip) -> None:
+    """Refuse a width and height that are neither the displayed nor the stored shape, scaled and rounded."""
+    shapes = (clip.displayed_width, clip.height), (clip.width, clip.height)
     if not any(abs(size[0] * high - size[1] * wide) <= max(wide, high) for wide, high in shapes):
         sizes = ("x".join(map(str, pair)) for pair in (size, shapes[0]))
         raise InputError("{} is {}, which is not the shape of the footage, {}".format(name, *sizes))
 
 
 def probe_matte(path: Path, clip: Clip) -> Clip:
-    """A matte's values are data, so no curve is undone. It may have the displayed or the stored shape."""
+    """A matte's values are data, so no curve is undone."""
     mask = probe(path, Settings(fps=clip.timeline.rate, input_transfer="srgb"))
-    shapes = (clip.displayed_width, clip.height), (clip.width, clip.height)
-    check_shape(mask.name, (mask.width, mask.height), *shapes)
+    _check_shape(mask.name, (mask.width, mask.height), clip)
     return mask
 
 
-def _read_hint(path: Path, clip: Clip) -> Picture:
-    hint = probe_matte(path, clip)
+def _read_hint(given: Painted, kind: str, clip: Clip) -> tuple[Picture, str]:
+    """With what to call it."""
+    if not isinstance(given, Path):
+        return _from_array(given, kind, clip), kind
+    hint = probe_matte(given, clip)
     if hint.kind != "still":
         raise InputError(f"{hint.name} must be a single picture")
-    return read_first(path, hint)
+    return read_first(given, hint), given.name
+
+
+def _from_array(array: np.ndarray, name: str, clip: Clip) -> Picture:
+    if array.ndim not in (2, 3) or not array.size:
+        raise InputError(f"{name} must be HxW, not {array.shape}")
+    _check_shape(name, (array.shape[1], array.shape[0]), clip)
+    if array.dtype != np.uint16:
+        unit = array.dtype.kind == "f" and array.max() <= 1
+        array = to_depth(array, np.uint8) if unit else array.clip(0, 255).astype(np.uint8)
+    array = np.atleast_3d(array)
+    alpha = array[..., -1] if array.shape[2] in (2, 4) else None
+    opaque = alpha is None or to_float(alpha).min() == 1
+    return Picture(
+        np.ascontiguousarray(array[..., : 3 if array.shape[2] > 2 else 1]), None if opaque else alpha
+    )
 
 
 def _levels(picture: Picture, size: tuple[int, int], labels: bool = True) -> np.ndarray:

@@ -14,14 +14,19 @@ from matting_core.media.decode import MovieDecoder, picture_frame
 from matting_core.media.pixels import filter_graph, unpack
 from matting_core.media.source import Source, open_container
 
+Footage = Source | np.ndarray  # an array is a still that was decoded elsewhere
+
 
 class Picture(NamedTuple):
     rgb: np.ndarray
     alpha: np.ndarray | None  # None if opaque
 
 
-def read(source: Source, clip: Clip, spans: Iterable[range]) -> Generator[Picture, None, None]:
+def read(source: Footage, clip: Clip, spans: Iterable[range]) -> Generator[Picture, None, None]:
     """The frames of each span in turn. A frame is the same whichever span it is read in."""
+    if isinstance(source, np.ndarray):
+        yield from (Picture(source, None) for span in spans for _ in span)
+        return
     if clip.kind != "movie":
         for index in (index for span in spans for index in span):
             file = source / clip.numbering.name(index) if clip.kind == "sequence" else source
@@ -43,6 +48,10 @@ def read_first(source: Source, clip: Clip) -> Picture:
 
 def widen(span: range, margin: int, clip: Clip) -> range:
     return range(max(span.start - margin, 0), min(span.stop + margin, clip.frames))
+
+
+def common(one: range, other: range) -> range:
+    return range(max(one.start, other.start), min(one.stop, other.stop))
 
 
 def _upright(frame: av.VideoFrame, clip: Clip, name: str) -> Picture:

@@ -31,6 +31,13 @@ def without_bars(small: np.ndarray) -> tuple[slice, slice]:
     return between(small.max((1, 2))), between(small.max((0, 2)))
 
 
+def is_blank(small: np.ndarray) -> bool:
+    """Whether a thumbnail is of one colour, or is a title on black."""
+    usual = np.median(small, (0, 1))
+    marked = (np.abs(small - usual).max(2) > 0.05).mean()
+    return bool(marked == 0 or (usual.max() < 0.03 and marked < 0.03))
+
+
 def screen_mask(small: np.ndarray, color: Color) -> np.ndarray:
     """Where a thumbnail has the screen's paint, in light or in shadow."""
     hue, saturation, value = _paint(small)

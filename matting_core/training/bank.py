@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from matting_core.errors import InputError
-from matting_core.training.figures import Pen
+from matting_core.training.figures import INTRICATE, Mix, Pen
 
 PICTURES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp"}
 MOST_PHOTOS = 2000
@@ -25,7 +25,15 @@ class Bank(NamedTuple):
     cutouts: Tensor | None  # a studio's own: straight RGB and alpha
 
 
-def pack(photos: Path, data: Path | None, figures: int, size: int, seed: int, device: torch.device) -> Bank:
+def pack(
+    photos: Path,
+    data: Path | None,
+    figures: int,
+    size: int,
+    seed: int,
+    device: torch.device,
+    mix: Mix = INTRICATE,
+) -> Bank:
     random.seed(seed)
     torch.manual_seed(seed)
 
@@ -34,19 +42,21 @@ def pack(photos: Path, data: Path | None, figures: int, size: int, seed: int, de
 
     cutouts = None if data is None else stack(_cutouts(data, size, figures))
     with ThreadPoolExecutor() as pool:
-        squares = list(pool.map(lambda path: _square(path, min(size, 512)), _pictures(photos)[:MOST_PHOTOS]))
+        squares = list(
+            pool.map(lambda path: _square(path, min(size, 512)), pictures_in(photos)[:MOST_PHOTOS])
+        )
     pen = Pen(size, device)
-    return Bank(stack(squares), torch.stack([pen.figure() for _ in range(figures)]), cutouts)
+    return Bank(stack(squares), torch.stack([pen.figure(mix) for _ in range(figures)]), cutouts)
 
 
-def _pictures(folder: Path) -> list[Path]:
+def pictures_in(folder: Path) -> list[Path]:
     found = sorted(p for p in folder.glob("*") if p.suffix.lower() in PICTURES and not p.name.startswith("."))
     if not found:
         raise InputError(f"no pictures in {folder}")
     return found
 
 
-def _read(path: Path, flags: int) -> np.ndarray:
+def read_picture(path: Path, flags: int) -> np.ndarray:
     picture = cv2.imdecode(np.fromfile(path, np.uint8), flags) if path.stat().st_size else None
     if picture is None:
         raise InputError(f"cannot read {path} as a picture")
@@ -54,7 +64,7 @@ def _read(path: Path, flags: int) -> np.ndarray:
 
 
 def _square(path: Path, size: int) -> np.ndarray:
-    photo = _read(path, cv2.IMREAD_COLOR)[..., ::-1]
+    photo = read_picture(path, cv2.IMREAD_COLOR)[..., ::-1]
     side = min(photo.shape[:2])
     top, left = ((length - side) // 2 for length in photo.shape[:2])
     return cv2.resize(photo[top : top + side, left : left + side], (size, size), interpolation=cv2.INTER_AREA)
@@ -63,8 +73,8 @@ def _square(path: Path, size: int) -> np.ndarray:
 def _cutouts(folder: Path, size: int, count: int) -> list[np.ndarray]:
     """Squares around the edges of RGBA pictures in `folder`, or of pairs in its fg/ and alpha/."""
     paired = (folder / "fg").is_dir()
-    paths = _pictures(folder / "fg" if paired else folder)
-    alphas = {path.stem: path for path in _pictures(folder / "alpha")} if paired else {}
+    paths = pictures_in(folder / "fg" if paired else folder)
+    alphas = {path.stem: path for path in pictures_in(folder / "alpha")} if paired else {}
     squares = []
     for path in random.sample(paths, min(count, len(paths))):
         rgba = _paired(path, alphas) if paired else _transparent(path)
@@ -79,7 +89,7 @@ def _cutouts(folder: Path, size: int, count: int) -> list[np.ndarray]:
 
 
 def _transparent(path: Path) -> np.ndarray:
-    picture = _read(path, cv2.IMREAD_UNCHANGED)
+    picture = read_picture(path, cv2.IMREAD_UNCHANGED)
     if picture.shape[2:] != (4,):
         raise InputError(f"{path} has no alpha channel; give RGBA pictures, or the folders fg/ and alpha/")
     white = np.iinfo(picture.dtype).max if picture.dtype.kind == "u" else 1
@@ -89,7 +99,10 @@ def _transparent(path: Path) -> np.ndarray:
 def _paired(path: Path, alphas: dict[str, Path]) -> np.ndarray:
     if path.stem not in alphas:
         raise InputError(f"{path} has no picture of the same name in alpha/")
-    rgb, alpha = _read(path, cv2.IMREAD_COLOR)[..., ::-1], _read(alphas[path.stem], cv2.IMREAD_GRAYSCALE)
+    rgb, alpha = (
+        read_picture(path, cv2.IMREAD_COLOR)[..., ::-1],
+        read_picture(alphas[path.stem], cv2.IMREAD_GRAYSCALE),
+    )
     if rgb.shape[:2] != alpha.shape:
         sizes = " and ".join(f"{picture.shape[1]}x{picture.shape[0]}" for picture in (rgb, alpha))
         raise InputError(f"{path} and its alpha differ in size: {sizes}")

@@ -21,6 +21,22 @@ class Figure(NamedTuple):
     tint: Tensor
 
 
+class Mix(NamedTuple):
+    """How often each kind of figure is drawn."""
+
+    hair: float
+    fur: float
+    hard: float
+    foliage: float
+    mesh: float
+    veil: float
+    glass: float
+
+
+INTRICATE = Mix(hair=8, fur=4, hard=8, foliage=3, mesh=1, veil=3, glass=0.5)
+EVERYDAY = Mix(hair=5, fur=4, hard=14, foliage=0.5, mesh=0, veil=0.3, glass=0)
+
+
 def spread(low: float, high: float) -> float:
     return math.exp(random.uniform(math.log(low), math.log(high)))
 
@@ -32,18 +48,10 @@ class Pen:
         self.size, self.device, self.dice = size, device, Dice(1, size, device)
         self.area = (size / 640) ** 2
 
-    def figure(self) -> Tensor:
+    def figure(self, mix: Mix = INTRICATE) -> Tensor:
         """A random figure, packed as 4xHxW uint8."""
-        kinds = {
-            self.hair: 8,
-            self.fur: 4,
-            self.hard: 8,
-            self.foliage: 3,
-            self.mesh: 1,
-            self.veil: 3,
-            self.glass: 0.5,
-        }
-        alpha, shade, dyed, tint = random.choices(list(kinds), list(kinds.values()))[0]()
+        kinds = [self.hair, self.fur, self.hard, self.foliage, self.mesh, self.veil, self.glass]
+        alpha, shade, dyed, tint = random.choices(kinds, mix)[0]()
         alpha = alpha.clamp(0, 1)
         # Colours go on a little way past the figure, or resampling would darken its edge.
         looks, seen = torch.stack([shade / 2, dyed, tint]), alpha > 0.003

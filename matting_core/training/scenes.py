@@ -36,20 +36,22 @@ def scenes(dice: Dice, bank: Bank, hinted: int) -> tuple[Scenes, Scenes]:
     keyed = Scenes(record(dice, picture, 0.9), seen, foreground, lit, background, found)
 
     few = replace(dice, count=hinted)
-    foreground, alpha = foreground[:hinted], alpha[:hinted]
-    photo = few.view(bank.photos, few.log_uniform(0.7, 3))
-    photo = blur(photo, few.chance(0.75) * few.log_uniform(0.6, 5), 10) * (few.normal(0.2) - 0.1).exp()
+    return keyed, before_photos(few, bank, foreground[:hinted], alpha[:hinted], background[:hinted])
+
+
+def before_photos(dice: Dice, bank: Bank, foreground: Tensor, alpha: Tensor, backdrop: Tensor) -> Scenes:
+    """Subjects before photographs, or now and then before their `backdrop`, with trimaps."""
+    photo = dice.view(bank.photos, dice.log_uniform(0.7, 3))
+    photo = blur(photo, dice.chance(0.75) * dice.log_uniform(0.6, 5), 10) * (dice.normal(0.2) - 0.1).exp()
     # Subject and background often share a light, which brings their colours together.
     shared = (foreground * alpha).sum((2, 3), keepdim=True) / (alpha.sum((2, 3), keepdim=True) + 1)
-    photo = photo + few.chance(0.3) * few.uniform(0, 0.8) * (shared - photo.mean((2, 3), keepdim=True))
-    background = photo.clamp(0, 1).lerp(background[:hinted], few.chance(0.08))
+    photo = photo + dice.chance(0.3) * dice.uniform(0, 0.8) * (shared - photo.mean((2, 3), keepdim=True))
+    background = photo.clamp(0, 1).lerp(backdrop, dice.chance(0.08))
     # The background's light wraps around the outline.
-    wrap = few.chance(0.5) * few.uniform(0, 0.4) * (1 - blur(alpha, few.log_uniform(1.5, 10), 10, 2))
-    foreground = foreground.lerp(blur(background, few.uniform(10, 30), 12, 8), wrap)
-    picture, seen = _expose(few, foreground, background, alpha)
-    return keyed, Scenes(
-        record(few, picture, 0.4), seen, foreground, foreground, background, _trimap(few, seen)
-    )
+    wrap = dice.chance(0.5) * dice.uniform(0, 0.4) * (1 - blur(alpha, dice.log_uniform(1.5, 10), 10, 2))
+    foreground = foreground.lerp(blur(background, dice.uniform(10, 30), 12, 8), wrap)
+    picture, seen = _expose(dice, foreground, background, alpha)
+    return Scenes(record(dice, picture, 0.4), seen, foreground, foreground, background, _trimap(dice, seen))
 
 
 def _expose(dice: Dice, subject: Tensor, background: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:

@@ -21,13 +21,18 @@ SKIN_AND_CLOTH = (
 )  # fmt: skip
 
 
-def subjects(dice: Dice, bank: Bank, hue: Tensor, screen: Tensor) -> tuple[Tensor, Tensor]:
-    """Straight colour and alpha of subjects that will stand before a `screen` of this `hue`."""
+def subjects(
+    dice: Dice, bank: Bank, hue: Tensor, screen: Tensor, further: tuple[float, ...] = (0.5, 0.15)
+) -> tuple[Tensor, Tensor]:
+    """Straight colour and alpha of subjects that will stand before a `screen` of this `hue`.
+
+    `further` has the chance of each further figure behind the first.
+    """
     stack = _layer(dice, bank, hue, screen)
     if bank.cutouts is not None:
         colour, alpha = dice.view(bank.cutouts, dice.log_uniform(0.7, 1.4)).split(3, 1)
         stack = stack.lerp(torch.cat([colour * alpha, alpha], 1), dice.chance(0.75))
-    for chance in (0.5, 0.15):
+    for chance in further:
         layer = _layer(dice, bank, hue, screen) * dice.chance(chance if bank.cutouts is None else chance / 3)
         stack = stack + (1 - stack[:, 3:]) * layer
     return _straight(stack)

@@ -1,4 +1,4 @@
-"""A trimap from a rough mask."""
+"""A trimap from a rough mask by a fixed rule, and the reverse."""
 
 import cv2
 import numpy as np
@@ -16,3 +16,13 @@ def trimap_from_mask(mask: np.ndarray) -> np.ndarray:
         deepest = cv2.dilate(depth, brush)
         trimap[(depth > reach) | (depth > np.maximum(0.75 * deepest, reach / 4))] = value
     return trimap
+
+
+def mask_from_trimap(trimap: np.ndarray) -> np.ndarray:
+    """HxW bool: the unknown part goes to the nearer known part, or to the subject if nothing is white."""
+    if not (trimap == 255).any():
+        return trimap > 0
+    from_empty, from_solid = (
+        cv2.distanceTransform((trimap != value).astype(np.uint8), cv2.DIST_L2, 3) for value in (0, 255)
+    )
+    return from_solid < from_empty

@@ -8,7 +8,7 @@ import torch
 from matting_core.errors import InputError
 from matting_core.matte import matter as matter_module
 from matting_core.matte.matter import CONTEXT, Matter
-from matting_core.subject.shots import find_shots
+from matting_core.subject.setups import find_setups
 from matting_core.trimap.mask import trimap_from_mask
 from tests.studio import BLUE, CHEST, GAP, GREEN, HAIR, PALE, YELLOW, clutter, person, shoot
 
@@ -16,7 +16,7 @@ both = pytest.mark.parametrize("quality", ["fast", "best"])
 
 
 def key(frames, quality="fast", **options):
-    return list(Matter(quality=quality, device="cpu", **options).key(frames, find_shots(enumerate(frames))))
+    return list(Matter(quality=quality, device="cpu", **options).key(frames, find_setups(enumerate(frames))))
 
 
 def alphas(mattes):
@@ -68,10 +68,10 @@ def test_fast_motion_and_cuts_leave_no_ghost(quality):
 @both
 def test_a_range_with_its_context_matches_the_whole(quality, monkeypatch):
     frames = [shoot(shift=index / 8, seed=index)[0] for index in range(5)]
-    whole, shots = key(frames, quality), find_shots(enumerate(frames))
+    whole, setups = key(frames, quality), find_setups(enumerate(frames))
     monkeypatch.setitem(matter_module.BATCH_PIXELS, "cpu", 1)
     part = list(
-        Matter(quality=quality, device="cpu").key(frames[2 - CONTEXT : 3 + CONTEXT], shots, 2 - CONTEXT)
+        Matter(quality=quality, device="cpu").key(frames[2 - CONTEXT : 3 + CONTEXT], setups, 2 - CONTEXT)
     )
     assert np.abs(alphas(part)[CONTEXT] - alphas(whole)[2]).mean() < 1e-5
 
@@ -105,7 +105,7 @@ def test_float_frames_give_the_same_matte_and_the_trimap_agrees_with_it():
 @both
 def test_any_size_works(quality, size):
     frames = [np.full((*size, 3), GREEN, np.uint8)] * 3
-    mattes = list(Matter(quality=quality, device="cpu").key(frames, find_shots([(0, shoot()[0])])))
+    mattes = list(Matter(quality=quality, device="cpu").key(frames, find_setups([(0, shoot()[0])])))
     assert alphas(mattes).shape == (3, *size) and alphas(mattes).max() < 0.05
 
 

@@ -9,7 +9,7 @@ from matting_core.composite.blend import over
 from matting_core.matte.flow import flow
 from matting_core.matte.matter import Matter
 from matting_core.matte.tiles import spread, to_pixels, to_planes
-from matting_core.subject.shots import find_shots
+from matting_core.subject.setups import find_setups
 from matting_core.trimap.fill import fill
 from tests.studio import clutter, shoot
 
@@ -21,10 +21,10 @@ sides = st.integers(1, 70)
 def test_tiles_leave_no_seams(quality, monkeypatch):
     frame = shoot()[0][:192, :]
     frame = np.ascontiguousarray(frame[:, 64:256])
-    matter, shots = Matter(quality=quality, device="cpu"), find_shots([(0, shoot()[0])])
-    (tiled,) = matter.key([frame], shots)
+    matter, setups = Matter(quality=quality, device="cpu"), find_setups([(0, shoot()[0])])
+    (tiled,) = matter.key([frame], setups)
     monkeypatch.setattr(matter.network, "tile", 192)
-    (whole,) = matter.key([frame], shots)
+    (whole,) = matter.key([frame], setups)
     assert (tiled.alpha.int() - whole.alpha).abs().max() <= 1
     assert (tiled.foreground.int() - whole.foreground).abs()[whole.alpha > 8].max() <= 2
 

@@ -31,11 +31,11 @@ def test_matte_image(picture, hint):
         (ALPHA, {}, "must be HxWx3"),
         (FRAME * 1.0, {}, "must lie in 0..1"),
         (FRAME, {"mask": ALPHA[:, :90]}, "the mask is 90x96"),
-        (FRAME, {"mask": ALPHA, "trimap": ALPHA}, "not both"),
-        (FRAME, {"mask": "mask.png"}, "must be a NumPy array"),
+        (FRAME, {"mask": ALPHA, "trimap": ALPHA}, "has a --trimap"),
+        (FRAME, {"mask": 3}, "must be a NumPy array"),
         (FRAME, {"weights": "missing.safetensors"}, "cannot read missing"),
         (FRAME, {"garbage": (0, 0, 9, 9)}, "must be a list of boxes"),
-        (FRAME * 0, {}, "no screen found"),
+        (FRAME * 0, {"mode": "screen"}, "no screen found"),
     ],
 )
 def test_matte_image_fails(picture, hint, message):
@@ -60,8 +60,8 @@ def test_matte_video_takes_paths_as_text_and_a_rate_as_a_number(tmp_path):
 
 
 def test_matte_video_fails_at_the_call(tmp_path):
-    with pytest.raises(InputError, match="only on stills"):
-        matte_video(screen_clip(tmp_path / "a.mp4"), mask=ALPHA)
+    with pytest.raises(InputError, match="past the end"):
+        matte_video(screen_clip(tmp_path / "a.mp4"), frames=(0, 99))
 
 
 def test_imports_stay_light():

@@ -13,8 +13,8 @@ from matting_core.errors import InputError
 from matting_core.matte.matte import Matte
 from matting_core.media.color import to_depth, to_float
 from matting_core.media.probe import probe
-from matting_core.plan import survey
 from matting_core.settings import Settings, parse_box, parse_color, parse_rate
+from matting_core.subject.survey import survey
 from tests.footage import GREEN, SHIRT, decode, encode, save, screen_clip, screen_frame, true_alpha
 from tests.rendering import render
 

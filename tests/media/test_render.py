@@ -16,8 +16,9 @@ from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, Encoding, convert, to_depth, to_float, to_linear
 from matting_core.media.probe import probe
 from matting_core.media.read import read_first
-from matting_core.plan import plan, survey
+from matting_core.plan import plan
 from matting_core.settings import Settings
+from matting_core.subject.survey import survey
 from tests.footage import GREEN, SHIRT, decode, encode, index_of, save, screen_clip, screen_frame, true_alpha
 from tests.rendering import render
 
@@ -79,9 +80,9 @@ def test_large_frames_take_passes_when_many_outputs_are_asked_for(tmp_path, monk
 
 def test_frame_numbers_are_kept(tmp_path):
     for number in (998, 999, 1000):
-        save(tmp_path / "shot" / f"plate_{number:06}.png", screen_frame(0))
-    [folder] = render(tmp_path / "shot", "exr", frames=(1, 2))
-    assert sorted(file.name for file in folder.iterdir()) == ["shot.000999.exr", "shot.001000.exr"]
+        save(tmp_path / "setup" / f"plate_{number:06}.png", screen_frame(0))
+    [folder] = render(tmp_path / "setup", "exr", frames=(1, 2))
+    assert sorted(file.name for file in folder.iterdir()) == ["setup.000999.exr", "setup.001000.exr"]
     [folder] = render(screen_clip(tmp_path / "a.mp4"), "png", frames=(4, 4), start_frame=1001)
     assert [file.name for file in folder.iterdir()] == ["a.1005.png"]
 
@@ -127,7 +128,7 @@ def test_log_footage_is_keyed_through_its_curve_and_stays_log(tmp_path):
 def test_ten_bits_never_pass_through_eight(tmp_path):
     frame = screen_frame(0).astype(np.uint16) * 257
     frame[56:80, 40:104, 0] = 50000 + 64 * np.arange(64)
-    source = save(tmp_path / "shot" / "1.dpx", frame, "gbrp10le")
+    source = save(tmp_path / "setup" / "1.dpx", frame, "gbrp10le")
     png, mov = render(source.parent, "png", "foreground.mov", despill=0)
     for red in (pngs(png, "rgba64le")[0, 68, 44:100, 0], decode(mov, "rgb48le")[0, 68, 44:100, 0]):
         assert len(np.unique(red)) > 28  # 8 bits would leave 15 levels
@@ -137,7 +138,7 @@ def test_exr_keeps_values_above_one_and_is_premultiplied(tmp_path):
     light = to_linear(screen_frame(0), DISPLAY)
     light[64:72, 60:80] = (12, 0.5, 1.5)
     [folder] = render(
-        save(tmp_path / "shot" / "1.exr", light, "gbrpf32le").parent, "exr", feather=3, despill=0
+        save(tmp_path / "setup" / "1.exr", light, "gbrpf32le").parent, "exr", feather=3, despill=0
     )
     rgba = only_exr(folder)
     assert rgba[68, 70] == pytest.approx((12, 0.5, 1.5, 1), rel=0.05)
@@ -172,7 +173,7 @@ def test_a_still_keeps_its_colour_profile(tmp_path):
 def test_a_hinted_still_needs_no_screen(tmp_path, hint):
     source = save(tmp_path / "a.png", screen_frame(0, screen=(90, 90, 90)))
     given = save(tmp_path / "hint.png", cv2.blur(true_alpha(0), (7, 7)))
-    alpha, foreground, composite = render(source, **{hint: given})
+    alpha, foreground, composite = render(source, **{hint: ((0, given),)})
     assert abs(decode(alpha, "gray")[0].astype(int) - true_alpha(0)).mean() < 8
     assert np.array_equal(decode(foreground, "rgba")[..., 3], decode(alpha, "gray"))
     assert (decode(composite)[0, *SCREEN] == 128).all()
@@ -212,10 +213,10 @@ def test_each_shot_is_keyed_against_its_own_screen(tmp_path):
     assert alpha[:, *SCREEN].max() == 0 and alpha[:, *CHEST].min() == 255
 
 
-def test_footage_with_no_screen_fails(tmp_path):
+def test_in_screen_mode_footage_with_no_screen_fails(tmp_path):
     noise = np.random.default_rng(0).integers(0, 255, (3, 96, 160, 1), np.uint8).repeat(3, 3)
     with pytest.raises(InputError, match=r"no screen found in a\.mp4"):
-        render(encode(tmp_path / "a.mp4", noise))
+        render(encode(tmp_path / "a.mp4", noise), mode="screen")
 
 
 def test_settings_that_do_not_suit_the_clip_fail_before_work(tmp_path, monkeypatch):
@@ -225,7 +226,7 @@ def test_settings_that_do_not_suit_the_clip_fail_before_work(tmp_path, monkeypat
         "needs the ffmpeg program": {"outputs": ("review.mp4",)},
         "an output of stills": {"outputs": ("alpha.png",)},
         "has frames 0-11": {"frames": (5, 12)},
-        "only on stills": {"mask": save(tmp_path / "mask.png", true_alpha(0))},
+        "is on frame 12": {"mask": ((12, save(tmp_path / "mask.png", true_alpha(0))),)},
         "beach.jpg does not exist": {"background": tmp_path / "beach.jpg"},
         "covers none of the 160x96 picture": {"keep": ((200, 0, 300, 50),)},
         "short.mp4 ends after 0.20 s": {"garbage": (screen_clip(tmp_path / "short.mp4", 5),)},

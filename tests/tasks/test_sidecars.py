@@ -99,3 +99,10 @@ def test_a_sidecar_reaches_only_files_under_the_swept_prefix(place, option, tmp_
             options(root, {"day/take.toml": f"{option} = '{path}'"})
     for path, meant in ((root / "x.png", "x.png"), ("../x.png", "x.png"), ("~/x.png", "day/~/x.png")):
         assert str(root / meant) in str(options(root, {"day/take.toml": f"{option} = '{path}'"})[option])
+
+
+def test_hints_may_be_toml_numbers_and_join_the_first_mask(root):
+    text = "point = [[1, 2], '7:3,4']\nnot-point = [5, 6]\nbox = [0, 0, 9, 9]\nsubject = 2\nmask = '30:b.png'"
+    found = options(root, {"day/take.toml": text, "day/take.mask.png": ""})
+    assert found.pop("mask") == [str(root / "day/take.mask.png"), f"30:{root / 'day/b.png'}"]
+    assert found == {"point": ["1,2", "7:3,4"], "not_point": ["5,6"], "box": ["0,0,9,9"], "subject": ["2"]}

@@ -7,7 +7,8 @@ from matting_core import matte_image
 from matting_core.errors import InputError
 from matting_core.matte import checkpoint
 from matting_core.matte.network import Network
-from matting_core.training import train
+from matting_core.training import course
+from matting_core.training import train_matte as train
 from matting_core.training.bank import pack
 from matting_core.training.dice import Dice
 from matting_core.training.learner import Learner
@@ -87,16 +88,16 @@ def test_the_paper_layout_trains_in_three_stages_and_loads_as_weights(bank, tmp_
 
 def test_a_run_that_was_cut_off_ends_as_an_unbroken_one(photos, tmp_path, monkeypatch):
     train.train_matte(tmp_path / "whole", photos=photos, steps=4, **TINY)
-    save = train._save
+    save = course.Course._save
 
-    def save_and_die(state, recipe, learners, step, seconds):
-        save(state, recipe, learners, step, seconds)
-        if step == 2:
+    def save_and_die(self, seconds):
+        save(self, seconds)
+        if self.step == 2:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(train, "REPORT_SECONDS", 0)
-        patch.setattr(train, "_save", save_and_die)
+        patch.setattr(course, "REPORT_SECONDS", 0)
+        patch.setattr(course.Course, "_save", save_and_die)
         train.train_matte(tmp_path / "broken", photos=photos, steps=4, **TINY)
     assert not torch.equal(weights(tmp_path / "whole"), weights(tmp_path / "broken"))
     train.train_matte(tmp_path / "broken", photos=photos, steps=4, **TINY)

@@ -1,6 +1,5 @@
 """The training loop behind `matteflow train matte`."""
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,12 +10,12 @@ from matting_core.matte import checkpoint
 from matting_core.matte.device import pick_device
 from matting_core.matte.network import Network
 from matting_core.training.bank import pack
+from matting_core.training.course import Course
 from matting_core.training.dice import Dice
 from matting_core.training.learner import Learner
 from matting_core.training.scenes import scenes
 
 RATES = {"fast": 3e-3, "best": 2e-3, "paper": 1e-4}
-REPORT_SECONDS = 30
 
 
 def train_matte(
@@ -47,37 +46,22 @@ def train_matte(
     torch.manual_seed(seed)
     torch.backends.cudnn.benchmark = True
     learners = {layout: Learner(_initial(layout, start, data), where) for layout in layouts}
-    state = out / "state.safetensors"
     recipe = f"layouts {','.join(layouts)}, seed {seed}, batch {batch}, crop {crop}"
-    step, spent = _resume(state, recipe, learners) if state.exists() else (0, 0.0)
-    out.mkdir(parents=True, exist_ok=True)
+    course = Course(out, learners, recipe, steps, minutes)
 
     figures = min(1536 if on_gpu else 256, max(8, steps * batch // 16))
     bank, dice = pack(photos, data, figures, crop * 5 // 12 * 4, seed, where), Dice(batch, crop, where)
     keyed, hinted = scenes(dice, bank, max(1, batch * 5 // 8 if set(layouts) != {"fast"} else 0))
     # Trained weights are not to be shaken apart by the noise of a small batch.
     gentle = 0.7 * min(1, batch * crop**2 / (16 * 384**2)) if start or data else 1.0
-    began = reported = time.monotonic()
-    began -= spent
-
-    def progress() -> float:
-        return max(step / steps, (time.monotonic() - began) / (60 * minutes) if minutes else 0)
-
-    while (done := progress()) < 1:
-        torch.manual_seed(seed * 10**7 + step)
+    for lesson in course.lessons(seed):
         fresh = scenes(dice, bank, len(hinted.alpha))  # on a GPU, while the networks work on the last batch
         for learner in learners.values():
             learner.wait()
         for kept, new in zip((*keyed, *hinted), (*fresh[0], *fresh[1]), strict=True):
             kept.copy_(new)
-        step += 1
-        schedule = gentle * min(1, step / min(100, steps / 10 + 1), (1 - done) / 0.7)
         for layout, learner in learners.items():
-            learner.step(keyed, hinted, RATES[layout] * schedule, done)
-        if time.monotonic() - reported > REPORT_SECONDS:
-            _save(state, recipe, learners, step, time.monotonic() - began)
-            reported = time.monotonic()
-    _save(state, recipe, learners, step, time.monotonic() - began)
+            learner.step(keyed, hinted, RATES[layout] * gentle * lesson.pace, lesson.done)
 
 
 def _initial(layout: str, start: Path | None, data: Path | None) -> Network:
@@ -89,32 +73,3 @@ def _initial(layout: str, start: Path | None, data: Path | None) -> Network:
     if network.layout != layout:
         raise InputError(f"{start} has the {network.layout} layout, not {layout}")
     return network
-
-
-def _resume(state: Path, recipe: str, learners: dict[str, Learner]) -> tuple[int, float]:
-    tensors, metadata = checkpoint.read(state)
-    if metadata.get("recipe") != recipe:
-        raise InputError(
-            f"{state.parent} holds another run ({metadata.get('recipe')}); train into a new folder"
-        )
-    for layout, learner in learners.items():
-        prefix = f"{layout}."
-        learner.restore(
-            {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
-        )
-    return int(metadata["step"]), float(metadata["seconds"])
-
-
-def _save(state: Path, recipe: str, learners: dict[str, Learner], step: int, seconds: float) -> None:
-    tensors: dict[str, torch.Tensor] = {}
-    for layout, learner in learners.items():
-        learner.wait()
-        if not all(loss.isfinite() for loss in learner.losses.values()):
-            raise InputError(
-                f"training of {layout} diverged at step {step}; the last good state is in {state.parent}"
-            )
-        tensors |= {f"{layout}.{name}": tensor for name, tensor in learner.state().items()}
-        checkpoint.save(learner.network, state.with_stem(layout), step=str(step))
-        figures = ", ".join(f"{name} {loss:.4f}" for name, loss in learner.losses.items())
-        print(f"step {step}, {seconds:.0f} s, {layout}: {figures}", flush=True)
-    checkpoint.write(state, tensors, recipe=recipe, step=str(step), seconds=str(seconds))

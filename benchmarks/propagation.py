@@ -1,0 +1,82 @@
+"""What the visual-memory network adds between the anchors of `fast`, as J of the masks on DAVIS.
+
+    python -m benchmarks.propagation DAVIS
+
+Every row has the same anchors, tracked from the first mask. The last row is the network with no anchors.
+"""
+
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+
+from benchmarks.davis import clips, jaccard
+from matting_core.matte.device import pick_device
+from matting_core.media.probe import probe
+from matting_core.networks import Networks
+from matting_core.store import Folder, Reel, from_cover, to_cover, to_logits
+from matting_core.subject.attention import moving_in
+from matting_core.subject.proxies import proxies
+from matting_core.trimap.evidence import gather
+from matting_core.trimap.follow import Follower
+from matting_core.trimap.memory import MemoryNetwork
+from matting_core.trimap.motion import Passage, shrink
+
+
+class Comparer(Follower):
+    """Notes what each way of filling gives, in the order of the frames after the first."""
+
+    rows: dict[str, list[np.ndarray]]
+    anchors: list[bool]
+
+    @torch.no_grad()
+    def between(self, passage: Passage, first: np.ndarray, last: np.ndarray) -> list[np.ndarray]:
+        network = self.networks.get(MemoryNetwork)
+        evidence = gather(passage, (to_cover(first), to_cover(last))).to(self.networks.device)
+        ways = {
+            "Flow from the anchor before": evidence.anchors[:, :, 1],
+            "Flow from both anchors": evidence.anchors[:, :, 0],
+            "Network without the GRU's memory": network(evidence, recurrent=False),
+            "Network without the motion stream": network(evidence, moving=False),
+            "Network": network(evidence),
+        }
+        for name, logits in ways.items():
+            self.rows[name] += [*logits[0, 1:-1].cpu().numpy(), to_logits(last)]
+        self.anchors += [False] * (len(passage.pictures) - 2) + [True]
+        return [last] * (len(passage.pictures) - 2)
+
+
+def compare(path: Path, truth: list[np.ndarray], folder: Path) -> dict[str, float]:
+    reel, frames = Reel(folder / "proxies", ".jpg"), range(len(truth))
+    for frame, picture in enumerate(proxies(path, probe(path), frames)):
+        reel[frame] = picture
+    follower = Comparer(Networks(pick_device("auto")), reel, Folder(folder), False, lambda _: None)
+    follower.rows, follower.anchors = defaultdict(list), []
+    list(follower.follow("object", [(0, from_cover(shrink(truth[0].astype(np.float32))))], frames[-1]))
+
+    def scores(masks: list[np.ndarray], true: list[np.ndarray]) -> np.ndarray:
+        return np.array(
+            [jaccard(cv2.resize(m, t.shape[::-1]) > 0, t) for m, t in zip(masks, true, strict=True)]
+        )
+
+    by_frame = {name: scores(masks, truth[1:]) for name, masks in follower.rows.items()}
+    moving = [moving_in(follower, frame, frames) - 0.5 for frame in frames[::8]]
+    return {name: each.mean() for name, each in by_frame.items()} | {
+        "The anchors alone": by_frame["Network"][follower.anchors].mean(),
+        "Share of frames that are anchors": float(np.mean(follower.anchors)),
+        "Network with no anchors, on every eighth frame": scores(moving, truth[::8]).mean(),
+    }
+
+
+if __name__ == "__main__":
+    results = []
+    for path, truth in clips(Path(sys.argv[1])):
+        with tempfile.TemporaryDirectory() as scratch:
+            results.append(compare(path, truth, Path(scratch)))
+        print(path.stem, *(f"{score:.3f}" for score in results[-1].values()), flush=True)
+    for name in results[0]:
+        print(f"| {name} | {np.mean([result[name] for result in results]):.3f} |")

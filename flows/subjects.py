@@ -1,0 +1,24 @@
+"""Draw the numbered sheets from which a subject can be picked."""
+
+from prefect import flow
+from prefect.runtime import flow_run
+
+from tasks.clip import fetch
+from tasks.job import Job
+from tasks.options import Location, Machine, Options
+from tasks.progress import Progress
+from tasks.report import run_name
+from tasks.storage.workspace import workspace
+from tasks.subjects import Sheet, draw_sheets
+
+
+@flow(
+    name="list-subjects", flow_run_name=lambda: run_name(flow_run.parameters["source"]), persist_result=False
+)
+def subjects(
+    source: Location, destination: Location, options: Options = Options(), machine: Machine = Machine()
+) -> list[Sheet]:
+    """Write a sheet for each shot, with up to nine numbered objects and a pixel grid."""
+    job = Job.for_run(source, destination, options, machine, overwrite=False)
+    with workspace(job.destination) as folder:
+        return draw_sheets(job, fetch(job, folder), Progress(job.source.name))

@@ -1,0 +1,61 @@
+"""Measures of regions in small pictures. A region is an HxW array, bool or in 0..1."""
+
+import cv2
+import numpy as np
+
+Place = tuple[float, float]  # x and y, in fractions of the picture
+LEVELS = 7  # of each primary, in a palette
+
+
+def overlap(one: np.ndarray, other: np.ndarray) -> float:
+    """Intersection over union."""
+    return float(np.minimum(one, other).sum() / max(np.maximum(one, other).sum(), 1e-6))
+
+
+def share_within(region: np.ndarray, other: np.ndarray) -> float:
+    return float(np.minimum(region, other).sum() / max(region.sum(), 1e-6))
+
+
+def blobs(region: np.ndarray, least: float) -> list[np.ndarray]:
+    """The connected parts that cover at least this share of the picture, the largest first."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(region.astype(np.uint8))
+    areas = stats[1:, cv2.CC_STAT_AREA]
+    return [labels == i + 1 for i in np.argsort(-areas, kind="stable") if areas[i] >= least * region.size]
+
+
+def grown(region: np.ndarray, pixels: int) -> np.ndarray:
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * pixels + 1,) * 2)
+    return cv2.dilate(region.astype(np.uint8), disc) > 0
+
+
+def distance_to(region: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform((~region).astype(np.uint8), cv2.DIST_L2, 3).clip(max=sum(region.shape))
+
+
+def corners(region: np.ndarray) -> tuple[Place, Place]:
+    left, top, width, height = cv2.boundingRect(region.astype(np.uint8))
+    rows, columns = region.shape
+    return (left / columns, top / rows), ((left + width) / columns, (top + height) / rows)
+
+
+def heart(region: np.ndarray) -> Place:
+    """The place that lies deepest inside."""
+    depth = distance_to(~np.pad(region, 1))[1:-1, 1:-1]
+    row, column = divmod(int(depth.argmax()), region.shape[1])
+    return (column + 0.5) / region.shape[1], (row + 0.5) / region.shape[0]
+
+
+def covers(region: np.ndarray, place: Place) -> bool:
+    return bool(region[int(place[1] * region.shape[0]), int(place[0] * region.shape[1])])
+
+
+def palette(picture: np.ndarray, region: np.ndarray) -> np.ndarray:
+    """The region's colours as a unit vector. The product of two is their Bhattacharyya coefficient."""
+    counts = np.bincount(colour_bins(picture, LEVELS).ravel(), region.ravel(), LEVELS**3).astype(float)
+    return np.sqrt(counts / max(counts.sum(), 1e-6))
+
+
+def colour_bins(pictures: np.ndarray, levels: int) -> np.ndarray:
+    """One of `levels`³ numbers for each uint8 RGB pixel."""
+    red, green, blue = np.moveaxis((pictures.astype(np.uint16) * levels) >> 8, -1, 0)
+    return (red * levels + green) * levels + blue

@@ -1,0 +1,84 @@
+"""`matteflow train saliency`."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from matting_core.matte import checkpoint
+from matting_core.matte.device import pick_device
+from matting_core.subject.saliency import SIDE, Saliency
+from matting_core.training.course import Course
+from matting_core.training.optimiser import Optimiser
+from matting_core.training.salient import Pair, missed, pretrain, read_pair, salient_pairs
+
+RATE, BACKBONE_SHARE = 3e-3, 0.1
+SIDES = ((0.45, 160), (0.85, 224), (1, SIDE))  # until each share of the course; small pictures are cheap
+SOBEL = ((-1.0, 0.0, 1.0), (-2.0, 0.0, 2.0), (-1.0, 0.0, 1.0))
+
+
+def train_saliency(
+    out: Path,
+    *,
+    data: Path,
+    start: Path | None = None,
+    steps: int = 5000,
+    minutes: float | None = None,
+    batch: int | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> None:
+    """Train on the pictures and masks in `data`, into OUT/saliency.safetensors."""
+    pairs, where, batch = salient_pairs(data), pick_device(device), batch or 16
+    torch.manual_seed(seed)
+    network = Saliency()
+    if start:
+        checkpoint.load_into(network, start)
+    else:
+        pretrain(network.backbone)
+    # The finest scales and the filters on single channels cost most to train, and gain least.
+    for name, weight in network.backbone.named_parameters():
+        weight.requires_grad_(name.startswith(("scales.3", "scales.4")) and ".filter." not in name)
+    learner = Optimiser(
+        network, where, lambda name: not ("head" in name or "backbone" in name), BACKBONE_SHARE
+    )
+    course = Course(out, {"saliency": learner}, f"saliency, seed {seed}, batch {batch}", steps, minutes)
+    for step, done, pace in course.lessons(seed):
+        side, random = (
+            next(side for until, side in SIDES if done < until),
+            np.random.default_rng([seed, step]),
+        )
+        epoch, first = divmod(step * batch, len(pairs))
+        order = np.random.default_rng([seed, epoch, 0]).permutation(len(pairs))
+        chosen = order.take(range(first, first + batch), mode="wrap")
+        views = torch.from_numpy(np.stack([_view(pairs[index], side, random) for index in chosen]))
+        pictures, masks = (views.to(where).permute(0, 3, 1, 2) / 255).split(3, 1)
+        learner.learn(losses(network(pictures), F.avg_pool2d(masks, 2)), RATE * pace)
+
+
+def losses(logits: Tensor, masks: Tensor) -> dict[str, Tensor]:
+    """The paper's cross-entropy and boundary overlap, and the overlap of the areas."""
+    found = logits.sigmoid()
+    return {
+        "entropy": F.binary_cross_entropy_with_logits(logits, masks),
+        "boundary": 0.3 * missed(_boundary(found), _boundary(masks)),
+        "area": missed(found, masks),
+    }
+
+
+def _boundary(masks: Tensor) -> Tensor:
+    across = masks.new_tensor(SOBEL)
+    slopes = F.conv2d(F.pad(masks, (1,) * 4, mode="replicate"), torch.stack([across, across.T])[:, None])
+    return (slopes.square().sum(1, keepdim=True) + 1e-6).sqrt().tanh()
+
+
+def _view(pair: Pair, side: int, random: np.random.Generator) -> np.ndarray:
+    """Cropped a little at each side, squeezed into a square, and perhaps mirrored."""
+    rgba = read_pair(pair)
+    top, bottom, left, right = (random.uniform(0, 0.13, 4) * np.repeat(rgba.shape[:2], 2)).astype(int)
+    crop = rgba[top : len(rgba) - bottom, left : rgba.shape[1] - right]
+    square = cv2.resize(cv2.resize(crop, (2 * side, 2 * side)), (side, side), interpolation=cv2.INTER_AREA)
+    return square[:, :: random.choice([1, -1])]

@@ -1,0 +1,55 @@
+"""The trimap network, which makes the unknown band wide at hair and blur, and narrow at hard edges."""
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from matting_core.subject.regions import distance_to
+from matting_core.trimap.tiramisu import RECIPES, Tiramisu
+
+KNOWN = 0.85  # the belief at which a pixel is settled
+WIDEST = 0.05  # of the picture's longer side: nothing further from the mask's edge is unknown
+
+
+class TrimapNetwork(nn.Module):
+    layout = "trimap"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tiramisu = Tiramisu(RECIPES["small"], 16, 3)
+
+    def forward(self, pictures: Tensor, masks: Tensor) -> Tensor:
+        """Logits of empty, unknown and solid, at half the size of the pictures and their coarse masks.
+
+        Both are in 0..1, with even sides.
+        """
+        return self.tiramisu(F.pixel_unshuffle(torch.cat([4 * pictures - 2, 2 * masks - 1], 1), 2))
+
+
+@torch.no_grad()
+def trimap_around(network: TrimapNetwork, picture: np.ndarray, logits: np.ndarray, side: int) -> np.ndarray:
+    """HxW uint8 of 0, 128 and 255 for an HxWx3 picture, which the network sees at most `side` long.
+
+    `logits` are the subject's mask at any size. The network sets the band's width, and never moves the edge.
+    """
+    size = picture.shape[1::-1]
+    halves = [max(1, round(length / 2 * min(1, side / max(size)))) for length in size]
+    small = cv2.resize(picture, [2 * half for half in halves], interpolation=cv2.INTER_AREA)
+    planes = np.dstack(
+        [small / np.float32(255 if small.dtype == np.uint8 else 1), cv2.resize(logits, small.shape[1::-1])]
+    )
+    pictures, masks = (
+        torch.from_numpy(planes).to(network.tiramisu.head.weight.device).permute(2, 0, 1)[None].split(3, 1)
+    )
+    empty, _, solid = network(pictures, masks.sigmoid()).softmax(1)[0].cpu().numpy()
+
+    inside = cv2.resize(logits, halves) > 0
+    far = np.maximum(distance_to(inside), distance_to(~inside)) > WIDEST * max(halves)
+    belief = np.where(far, 1, np.where(inside, solid, empty)) * np.where(inside, 127, -127) + 128
+    levels = np.arange(256)
+    table = np.select([levels < 128 - 127 * KNOWN, levels > 128 + 127 * KNOWN], [0, 255], 128).astype(
+        np.uint8
+    )
+    return cv2.LUT(cv2.resize(belief.astype(np.uint8), size), table)

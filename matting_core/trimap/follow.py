@@ -1,0 +1,113 @@
+"""One object's masks in one direction from where it is known: SAM's anchors, and the frames between."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import cv2
+import numpy as np
+import torch
+
+from matting_core.networks import Networks
+from matting_core.store import BLOCK, Reel, Store, read_arrays, to_cover, to_levels, to_logits, write_arrays
+from matting_core.trimap.memory import MemoryNetwork, segment
+from matting_core.trimap.motion import Carrier, Passage, shrink
+from matting_core.trimap.sam import Memory, Sight
+
+RECENT = 2  # anchors that SAM remembers, beside the hinted frames
+TRUSTED = 0.5  # an anchor of lower expected quality is not remembered
+LONGEST_GAP, SHORTEST_GAP, SEARCH_GAP = (
+    24,
+    3,
+    6,
+)  # frames to the next anchor; the last while the object is away
+MISFIT = 0.09  # a pixel that differs by more from its anchor's is not explained by flow
+STRAIN = 0.2  # the next anchor is due when such pixels come to this share of the object
+
+
+@dataclass
+class Follower:
+    """`proxies` are the clip's frames, made small. `on_frame` is told of each frame done, and may raise."""
+
+    networks: Networks
+    proxies: Reel
+    store: Store
+    every_frame: bool
+    on_frame: Callable[[int], None]
+    see: Callable[[int], Sight] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.see = lru_cache(8)(lambda frame: self.networks.sam.see(self.proxies[frame]))
+
+    def remember(self, frame: int, mask: np.ndarray) -> Memory:
+        return self.networks.sam.remember(self.see(frame), to_logits(mask))
+
+    def follow(
+        self, name: str, keys: Sequence[tuple[int, np.ndarray]], stop: int
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """Frames and their masks, from after the last of the `keys` (frames with their masks) to `stop`.
+
+        Each stretch is stored under `name` as it is finished, with what SAM then remembers.
+        """
+        frame, mask = keys[-1]
+        known: list[Memory] = []
+        recent: list[Memory] = []
+        while frame != stop:
+            step, start = 1 if stop > frame else -1, frame
+            if kept := read_arrays(self.store, f"{name}-{start}"):
+                masks = list(kept["masks"])
+                recent = [
+                    Memory(*map(torch.from_numpy, parts))
+                    for parts in zip(kept["features"], kept["pointers"], strict=True)
+                ]
+                frame, mask = start + step * len(masks), masks[-1]
+                yield from zip(range(start + step, frame + step, step), masks, strict=True)
+                continue
+            known, masks = known or [self.remember(*key) for key in keys], []
+            while frame != stop and len(masks) < BLOCK:
+                found, recent = self._to_next_anchor(range(frame, stop + step, step), mask, known, recent)
+                for mask in found:
+                    frame += step
+                    masks.append(mask)
+                    self.on_frame(frame)
+                    yield frame, mask
+            features, pointers = (np.array([memory[part].numpy() for memory in recent]) for part in (0, 1))
+            write_arrays(
+                self.store,
+                f"{name}-{start}",
+                {"masks": np.stack(masks), "features": features, "pointers": pointers},
+            )
+
+    def _to_next_anchor(
+        self, frames: range, mask: np.ndarray, keys: list[Memory], recent: list[Memory]
+    ) -> tuple[list[np.ndarray], list[Memory]]:
+        """The masks after `frames[0]`, up to the next anchor's, and the recent memories there."""
+        sam, passage = (
+            self.networks.sam,
+            self._passage(frames[: 2 if self.every_frame else LONGEST_GAP + 1], mask),
+        )
+        sight = self.see(frames[len(passage.pictures) - 1])
+        guess = sam.follow(sight, keys, recent)
+        if guess.presence > 0 and guess.quality > TRUSTED:
+            recent = [sam.remember(sight, guess.logits, guess.pointer), *recent][:RECENT]
+        anchor = to_levels(guess.logits)
+        return [*self.between(passage, mask, anchor), anchor], recent
+
+    def between(self, passage: Passage, first: np.ndarray, last: np.ndarray) -> list[np.ndarray]:
+        """The masks of all but the ends of a passage."""
+        if len(passage.pictures) == 2 or max(first.max(), last.max()) < 128:
+            return [last] * (len(passage.pictures) - 2)
+        logits = segment(self.networks.get(MemoryNetwork), passage, (to_cover(first), to_cover(last)))
+        return list(to_levels(logits[1:-1]))
+
+    def _passage(self, frames: range, mask: np.ndarray) -> Passage:
+        """As many of `frames` as optical flow can carry the mask across."""
+        passage = Passage(shrink(self.proxies[frames[0]]))
+        carrier, area = Carrier(passage.pictures[0], to_cover(mask)), np.count_nonzero(mask >= 128)
+        for gap, frame in enumerate(frames[1 : None if area else SEARCH_GAP + 1], 1):
+            passage.add(shrink(self.proxies[frame]))
+            carried = carrier.step(passage.pictures[-1], passage.backward[-1])
+            near = cv2.dilate(carried.mask, np.ones((5, 5), np.uint8)) > 0.5
+            if gap >= SHORTEST_GAP and np.count_nonzero(near & (carried.misfit > MISFIT)) > STRAIN * area:
+                break
+        return passage

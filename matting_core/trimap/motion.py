@@ -1,0 +1,91 @@
+"""Optical flow between consecutive small frames, and what it carries from one to another."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+SIDE = 256  # the longer side of the frames that are followed from anchor to anchor
+
+
+def working_size(shape: tuple[int, ...]) -> tuple[int, int]:
+    """A width and height of whole 16 px blocks. OpenCV's flow fails on slivers, so they are stretched."""
+    width, height = (16 * max(4, round(SIDE / 16 * length / max(shape[:2]))) for length in shape[1::-1])
+    return width, height
+
+
+def shrink(picture: np.ndarray) -> np.ndarray:
+    return cv2.resize(picture, working_size(picture.shape), interpolation=cv2.INTER_AREA)
+
+
+class Passage:
+    """Consecutive HxWx3 uint8 frames, in either order of time, with the flow between them."""
+
+    def __init__(self, *pictures: np.ndarray) -> None:
+        self.pictures: list[np.ndarray] = []
+        self.backward: list[np.ndarray] = []  # HxWx2: where each pixel of frame i + 1 was in frame i
+        self._greys: list[np.ndarray] = []
+        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        self._flow.setFinestScale(1)
+        self._flow.setVariationalRefinementIterations(2)
+        for picture in pictures:
+            self.add(picture)
+
+    def add(self, picture: np.ndarray) -> None:
+        self.pictures.append(picture)
+        self._greys.append(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))
+        if len(self._greys) > 1:
+            self.backward.append(self._between(self._greys[-1], self._greys[-2]))
+
+    def forward(self) -> list[np.ndarray]:
+        """Where each pixel of frame i goes in frame i + 1."""
+        return [self._between(*pair) for pair in pairwise(self._greys)]
+
+    def _between(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        return self._flow.calc(source, target, None)  # type: ignore[call-overload]
+
+
+class Carried(NamedTuple):
+    """Each is HxW float32."""
+
+    mask: np.ndarray
+    misfit: np.ndarray  # 0..1: how unlike this frame the anchor's picture is, carried the same way
+
+
+class Carrier:
+    """Carries an anchor's mask from frame to frame. Only the paths are joined, so it stays sharp."""
+
+    def __init__(self, picture: np.ndarray, mask: np.ndarray) -> None:
+        self.picture, self.mask = picture, mask
+        self.here = self.origin = _grid(mask.shape)
+
+    def step(self, picture: np.ndarray, flow: np.ndarray) -> Carried:
+        """`flow` leads from `picture` to the frame of the step before."""
+        self.origin = _sample(self.origin, self.here + flow)
+        difference = cv2.absdiff(_sample(self.picture, self.origin), picture)
+        misfit = cv2.transform(difference.astype(np.float32), np.full((1, 3), 1 / 765, np.float32))
+        return Carried(_sample(self.mask, self.origin), cv2.blur(misfit, (3, 3)))
+
+
+def own_motion(flow: np.ndarray) -> np.ndarray:
+    """HxWx3: the flow less the camera's, and its length, all scaled to about 1 at what moves most."""
+    places = _grid(flow.shape) / max(flow.shape) - 0.5
+    terms = np.dstack([places, np.ones_like(places[..., 0])])
+    some, moves = terms[4::8, 4::8].reshape(-1, 3), flow[4::8, 4::8].reshape(-1, 2)
+    # The frame's rim is most likely background. From there, reweighting settles on the commonest motion.
+    weights = 0.02 + np.abs(some[:, :2] - some[:, :2].mean(0)).max(1, keepdims=True) ** 2
+    for _ in range(5):
+        camera = np.linalg.solve((some * weights).T @ some + 1e-6 * np.eye(3), (some * weights).T @ moves)
+        missed = np.linalg.norm(moves - some @ camera, axis=1, keepdims=True)
+        weights = 1 / (missed**2 + (0.7 * np.median(missed) + 0.02) ** 2)
+    own = (flow - terms @ camera.astype(np.float32)) / np.float32(np.quantile(missed, 0.98) + 0.15)
+    return np.dstack([own, cv2.magnitude(*cv2.split(own))]).clip(-2, 2)
+
+
+def _grid(shape: tuple[int, ...]) -> np.ndarray:
+    return np.dstack(np.meshgrid(*(np.arange(length, dtype=np.float32) for length in shape[1::-1])))
+
+
+def _sample(picture: np.ndarray, places: np.ndarray) -> np.ndarray:
+    return cv2.remap(picture, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
