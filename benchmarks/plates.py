@@ -1,9 +1,10 @@
-"""Matte quality on screen plates with known truth, as a ratio to the best peer on each.
+"""Matte quality on plates with known truth, as a ratio to the best peer on each.
 
-    python -m benchmarks.plates YARDSTICK PLATES RVM.onnx [--quality best]
+    python -m benchmarks.plates YARDSTICK PLATES RVM.onnx [--quality best] [--only 'natural-*']
 
 YARDSTICK is the folder with score.py, and PLATES what its plates.py rendered. Each plate goes through the
-command line with default settings, and its ProRes foreground is scored.
+command line with default settings, and its ProRes foreground is scored. A natural plate is given its first
+mask, which the peer is not.
 """
 
 import argparse
@@ -17,14 +18,15 @@ from statistics import geometric_mean
 METRICS = ("mad", "dtssd", "fringe")
 
 
-def main(yardstick: Path, plates: Path, rvm: Path, quality: str) -> None:
+def main(yardstick: Path, plates: Path, rvm: Path, quality: str, only: str) -> None:
     sys.path.insert(0, str(yardstick))
     compare = importlib.import_module("score").compare
     print("| Plate | MAD | dtSSD | Fringe |\n|---|---|---|---|")
     ratios = []
-    for plate in sorted(plates.glob("screen-*")):
+    for plate in sorted(plates.glob(only)):
         with tempfile.TemporaryDirectory() as out:
             command = [str(Path(sys.executable).with_name("matteflow")), "run", str(plate / "plate.mp4"), out]
+            command += ["--mask", str(plate / "mask.png")] * plate.name.startswith("natural")
             subprocess.run([*command, "--quality", quality], check=True, stdout=subprocess.DEVNULL)
             rows = compare(plate, Path(out, "plate_foreground.mov"), rvm)
         ours = rows.pop("result")
@@ -40,4 +42,5 @@ if __name__ == "__main__":
     for name in ("yardstick", "plates", "rvm"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--quality", default="fast")
+    parser.add_argument("--only", default="screen-*")
     main(**vars(parser.parse_args()))

@@ -27,7 +27,7 @@ CONTEXT = 1  # a matte depends on this many frames on either side
 QUALITIES = ("fast", "best")
 BATCH_PIXELS = {"cpu": 2**20, "mps": 2**22, "cuda": 2**24}
 # With no screen: about how long a frame's longer side is for the matting network, and for the trimap network.
-SIDES = {"fast": (600, 384), "best": (2048, 1024)}
+SIDES = {"fast": (600, 384), "best": (2048, 512)}
 
 Given = tuple[int, np.ndarray, np.ndarray | None]  # a frame's index, the frame and its mask
 

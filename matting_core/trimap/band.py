@@ -7,10 +7,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from matting_core.subject.regions import distance_to
+from matting_core.trimap.mask import core_of
 from matting_core.trimap.tiramisu import RECIPES, Tiramisu
 
-KNOWN = 0.85  # the belief at which a pixel is settled
-WIDEST = 0.05  # of the picture's longer side: nothing further from the mask's edge is unknown
+KNOWN = 0.8  # the belief at which a pixel is settled
+NARROWEST, WIDEST = 0.008, 0.06  # the band on each side of the mask's edge, of the picture's longer side
+THIN, CERTAIN = 0.025, 3.0  # half the width of what is thin, in the same measure; a logit
 
 
 class TrimapNetwork(nn.Module):
@@ -45,9 +47,18 @@ def trimap_around(network: TrimapNetwork, picture: np.ndarray, logits: np.ndarra
     )
     empty, _, solid = network(pictures, masks.sigmoid()).softmax(1)[0].cpu().numpy()
 
-    inside = cv2.resize(logits, halves) > 0
-    far = np.maximum(distance_to(inside), distance_to(~inside)) > WIDEST * max(halves)
-    belief = np.where(far, 1, np.where(inside, solid, empty)) * np.where(inside, 127, -127) + 128
+    certainty = cv2.resize(logits, halves)
+    inside = certainty > 0
+    depth = np.maximum(distance_to(inside), distance_to(~inside)) / max(halves)
+    belief = np.select([depth <= NARROWEST, depth > WIDEST, inside], [0, 1, solid], empty)
+    # A ragged band would flicker.
+    belief = cv2.GaussianBlur(belief.astype(np.float32), (0, 0), 1)
+    # A limb or a gap with no known core would give the matting network nothing to go by.
+    thin = [
+        core_of(side, round(THIN * max(halves)), NARROWEST * max(halves) / 2) for side in (inside, ~inside)
+    ]
+    belief[np.any(thin, 0) & (np.abs(certainty) > CERTAIN)] = 1
+    belief = belief * np.where(inside, 127, -127) + 128
     levels = np.arange(256)
     table = np.select([levels < 128 - 127 * KNOWN, levels > 128 + 127 * KNOWN], [0, 255], 128).astype(
         np.uint8

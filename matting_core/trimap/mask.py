@@ -10,12 +10,19 @@ def trimap_from_mask(mask: np.ndarray) -> np.ndarray:
     """HxW bool to uint8 of 0, 128 and 255. Thin parts and small holes keep a known core."""
     reach = max(3.0, BAND * float(np.hypot(*mask.shape)))
     trimap = np.full(mask.shape, 128, np.uint8)
-    brush = np.ones((int(reach) * 2 + 1,) * 2, np.uint8)
     for side, value in ((mask, 255), (~mask, 0)):
-        depth = cv2.distanceTransform(side.astype(np.uint8), cv2.DIST_L2, 5)
-        deepest = cv2.dilate(depth, brush)
-        trimap[(depth > reach) | (depth > np.maximum(0.75 * deepest, reach / 4))] = value
+        trimap[(_depth(side) > reach) | core_of(side, int(reach), reach / 4)] = value
     return trimap
+
+
+def core_of(region: np.ndarray, reach: int, least: float) -> np.ndarray:
+    """Where an HxW bool region is about as deep as anywhere within `reach`, and deeper than `least`."""
+    depth = _depth(region)
+    return depth > np.maximum(0.75 * cv2.dilate(depth, np.ones((2 * reach + 1,) * 2, np.uint8)), least)
+
+
+def _depth(region: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform(region.astype(np.uint8), cv2.DIST_L2, 5)
 
 
 def mask_from_trimap(trimap: np.ndarray) -> np.ndarray:

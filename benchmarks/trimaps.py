@@ -1,0 +1,92 @@
+"""The trimap network against fixed bands and against the screen's own trimap, by the final MAD at `best`.
+
+    python -m benchmarks.trimaps PLATES
+
+Single frames are matted, with no steadying. On natural plates every column has the same masks, from SAM.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+from statistics import geometric_mean
+
+import cv2
+import numpy as np
+
+from matting_core.matte.matte import Matte
+from matting_core.matte.matter import Matter
+from matting_core.media.probe import probe
+from matting_core.media.read import read
+from matting_core.settings import Settings
+from matting_core.store import Folder, read_masks
+from matting_core.subject.find import find_shots
+from matting_core.subject.regions import distance_to
+from matting_core.subject.screen import screen_mask
+from matting_core.subject.setups import find_setups
+from matting_core.trimap.motion import shrink
+
+FRAMES = (8, 24, 40)
+REACHES = (0.005, 0.01, 0.015, 0.025)  # on each side of the mask's edge, of the frame's longer side
+
+
+class FixedBand(Matter):
+    def __init__(self, reach: float) -> None:
+        super().__init__(quality="best")
+        self.reach = reach
+
+    def trimap(self, frame: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        inside, pixels = cv2.resize(mask, frame.shape[1::-1]) > 0, self.reach * max(frame.shape)
+        return np.select([distance_to(inside) > pixels, distance_to(~inside) > pixels], [0, 255], 128).astype(
+            np.uint8
+        )
+
+
+def load(plate: Path) -> list[np.ndarray]:
+    clip = probe(plate / "plate.mp4")
+    return [picture.rgb for picture in read(plate / "plate.mp4", clip, [range(i, i + 1) for i in FRAMES])]
+
+
+def mad(plate: Path, mattes: list[Matte]) -> float:
+    truth = np.load(plate / "truth.npy", mmap_mode="r")[list(FRAMES), ..., 3]
+    return float(
+        np.abs(np.array([matte.alpha.cpu().numpy() for matte in mattes], float) - truth).mean() / 0.255
+    )
+
+
+def cut_out(matter: Matter, frames: list[np.ndarray], masks: list[np.ndarray]) -> list[Matte]:
+    return [next(matter.cut_out([frame], [mask])) for frame, mask in zip(frames, masks, strict=True)]
+
+
+def natural(plate: Path) -> list[float]:
+    source, span, frames = plate / "plate.mp4", range(FRAMES[-1] + 1), load(plate)
+    settings = Settings(mask=((0, plate / "mask.png"),), quality="best")
+    with tempfile.TemporaryDirectory() as folder:
+        find_shots(source, probe(source), settings, span, Folder(Path(folder)), Path(folder))
+        masks = [
+            mask for index, mask in enumerate(read_masks(Folder(Path(folder)), 0, span)) if index in FRAMES
+        ]
+    return [
+        mad(plate, cut_out(matter, frames, masks))
+        for matter in (Matter(quality="best"), *map(FixedBand, REACHES))
+    ]
+
+
+def screen(plate: Path) -> list[float]:
+    frames, matter = load(plate), Matter(quality="best")
+    setups = find_setups([(0, frames[0])])
+    seen = [screen_mask(shrink(frame) / np.float32(255), setups[0].color) for frame in frames]
+    masks = [8 - 16 * cv2.blur(np.float32(mask), (2, 2)) for mask in seen]
+    keyed = [next(matter.key([frame], setups)) for frame in frames]
+    return [mad(plate, cut_out(matter, frames, masks)), mad(plate, keyed)]
+
+
+if __name__ == "__main__":
+    for measure, others in ((natural, [f"{reach:.1%}" for reach in REACHES]), (screen, ["The screen's own"])):
+        print("| Plate | Network |", " | ".join(others), "|")
+        rows = []
+        for plate in sorted(Path(sys.argv[1]).glob(f"{measure.__name__}-*")):
+            rows.append(measure(plate))
+            print("|", plate.name, "|", " | ".join(f"{error:.2f}" for error in rows[-1]), "|", flush=True)
+        print(
+            "| Geometric mean |", " | ".join(f"{geometric_mean(c):.2f}" for c in zip(*rows, strict=True)), "|"
+        )
