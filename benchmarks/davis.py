@@ -1,6 +1,6 @@
 """Overlap (J) of the final alpha with DAVIS masks, from the first mask, from its box, or with no hint.
 
-    python -m benchmarks.davis DAVIS [--hint mask|box|point|none] [--quality best]
+    python -m benchmarks.davis DAVIS [--hint mask|box|point|none] [--quality best] [--cues motion,proposals]
 
 DAVIS holds NAME.mp4 and NAME.masks.mkv for each clip.
 """
@@ -15,6 +15,7 @@ import numpy as np
 from matting_core import matte_video
 from matting_core.media.probe import probe
 from matting_core.media.read import read
+from matting_core.subject import choice
 from matting_core.subject.regions import heart, overlap
 
 
@@ -36,7 +37,9 @@ def hint_from(mask: np.ndarray, kind: str) -> dict[str, object]:
     return {kind: hints[kind]} if kind in hints else {}
 
 
-def main(davis: Path, hint: str, quality: str) -> None:
+def main(davis: Path, hint: str, quality: str, cues: str | None) -> None:
+    if cues is not None:
+        choice.CUES = choice.Cues("motion" in cues, "proposals" in cues)
     scores = []
     for path, truth in clips(davis):
         mattes = matte_video(path, quality=quality, **hint_from(truth[0], hint))
@@ -51,4 +54,5 @@ if __name__ == "__main__":
     parser.add_argument("davis", type=Path)
     parser.add_argument("--hint", choices=["mask", "box", "point", "none"], default="mask")
     parser.add_argument("--quality", default="fast")
+    parser.add_argument("--cues", help="beside saliency, with no hint")
     main(**vars(parser.parse_args()))

@@ -2,7 +2,8 @@
 
     python -m benchmarks.propagation DAVIS
 
-Every row has the same anchors, tracked from the first mask. The last row is the network with no anchors.
+Every row has the same anchors, tracked from the first mask. Those with "No anchors" segment what
+moves, on every eighth frame.
 """
 
 import sys
@@ -19,7 +20,7 @@ from matting_core.matte.device import pick_device
 from matting_core.media.probe import probe
 from matting_core.networks import Networks
 from matting_core.store import Folder, Reel, from_cover, to_cover, to_logits
-from matting_core.subject.attention import moving_in
+from matting_core.subject.attention import GLANCE
 from matting_core.subject.proxies import proxies
 from matting_core.trimap.evidence import gather
 from matting_core.trimap.follow import Follower
@@ -64,11 +65,21 @@ def compare(path: Path, truth: list[np.ndarray], folder: Path) -> dict[str, floa
         )
 
     by_frame = {name: scores(masks, truth[1:]) for name, masks in follower.rows.items()}
-    moving = [moving_in(follower, frame, frames) - 0.5 for frame in frames[::8]]
+    windows = [frames[frame - GLANCE : frame + GLANCE + 1] for frame in frames[GLANCE:-GLANCE:8]]
+    shown = [gather(Passage(*(shrink(reel[frame]) for frame in window)), None) for window in windows]
+    network = follower.networks.get(MemoryNetwork)
+    for name, switches in {
+        "": {},
+        ", no GRU memory": {"recurrent": False},
+        ", no motion": {"moving": False},
+    }.items():
+        moving = [
+            network(each.to(follower.networks.device), **switches)[0, GLANCE].cpu().numpy() for each in shown
+        ]
+        by_frame[f"No anchors{name}"] = scores(moving, truth[GLANCE:-GLANCE:8])
     return {name: each.mean() for name, each in by_frame.items()} | {
         "The anchors alone": by_frame["Network"][follower.anchors].mean(),
         "Share of frames that are anchors": float(np.mean(follower.anchors)),
-        "Network with no anchors, on every eighth frame": scores(moving, truth[::8]).mean(),
     }
 
 

@@ -6,7 +6,7 @@ from matting_core.store import to_levels
 from matting_core.subject.attention import moving_in, salient_in
 from matting_core.subject.cast import Cast
 from matting_core.subject.choice import SMALLEST
-from matting_core.subject.regions import blobs, corners, heart, palette, share_within
+from matting_core.subject.regions import beside, corners, heart, palette, share_within
 from matting_core.trimap.motion import shrink
 from matting_core.trimap.sam import Prompt
 
@@ -19,24 +19,28 @@ def admit_arrivals(cast: Cast, stop: int) -> None:
     """Add to the cast whatever stands out and moves, twice in a row, until a little after `stop`."""
     follower = cast.follower
     for frame in range(cast.shot.start, min(stop + 2 * PERIOD, cast.shot.stop - CONFIRMED_AFTER), PERIOD):
-        strangers = _strangers(cast, frame)
+        strangers, known = _strangers(cast, frame)
         if not strangers or len(cast.kept) >= MOST_OBJECTS:
             continue
         later, moving = frame + CONFIRMED_AFTER, moving_in(follower, frame, cast.shot)
         now, then = (shrink(follower.proxies[index]) for index in (frame, later))
-        lasting = [palette(then, stranger) for stranger in _strangers(cast, later)]
+        lasting = [palette(then, stranger) for stranger in _strangers(cast, later)[0]]
         for stranger in strangers:
             if moving[stranger].mean() > 0.4 and any(
                 palette(now, stranger) @ other > 0.8 for other in lasting
             ):
                 prompt = Prompt([heart(stranger)], corners=corners(stranger))
                 guess = follower.networks.sam.outline(follower.see(frame), prompt)[0]
-                cast.add(frame, to_levels(guess.logits)).find_entrance()
+                if (
+                    share_within(guess.logits > 0, known) < 0.2
+                    and share_within(stranger, guess.logits > 0) > 0.5
+                ):
+                    cast.add(frame, to_levels(guess.logits)).find_entrance()
 
 
-def _strangers(cast: Cast, frame: int) -> list[np.ndarray]:
-    """What stands out and is not yet followed, to be kept or to be dropped."""
+def _strangers(cast: Cast, frame: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """What stands out and is not yet followed, to be kept or to be dropped; and what is."""
     salient = salient_in(cast.follower, frame) > 0.5
     known = np.any([salient & False, *(track.at(frame) >= 128 for track in cast.kept + cast.dropped)], 0)
     least = max(2 * SMALLEST, LEAST_SIZE * known.mean() / max(1, len(cast.kept)))
-    return [blob for blob in blobs(salient, least) if share_within(blob, known) < 0.1]
+    return beside(salient, known, least), known

@@ -23,6 +23,11 @@ def blobs(region: np.ndarray, least: float) -> list[np.ndarray]:
     return [labels == i + 1 for i in np.argsort(-areas, kind="stable") if areas[i] >= least * region.size]
 
 
+def beside(region: np.ndarray, known: np.ndarray, least: float) -> list[np.ndarray]:
+    """The blobs that are left of a region without `known` and the slivers along its edge."""
+    return blobs(grown(~grown(~region | grown(known, 1), 2), 2), least)
+
+
 def grown(region: np.ndarray, pixels: int) -> np.ndarray:
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * pixels + 1,) * 2)
     return cv2.dilate(region.astype(np.uint8), disc) > 0

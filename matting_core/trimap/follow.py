@@ -16,13 +16,10 @@ from matting_core.trimap.sam import Memory, Sight
 
 RECENT = 2  # anchors that SAM remembers, beside the hinted frames
 TRUSTED = 0.5  # an anchor of lower expected quality is not remembered
-LONGEST_GAP, SHORTEST_GAP, SEARCH_GAP = (
-    24,
-    3,
-    6,
-)  # frames to the next anchor; the last while the object is away
+LONGEST_GAP, SHORTEST_GAP = 24, 4  # frames from one anchor to the next
+SEARCH_GAP = 6  # while the object is away
 MISFIT = 0.09  # a pixel that differs by more from its anchor's is not explained by flow
-STRAIN = 0.2  # the next anchor is due when such pixels come to this share of the object
+STRAIN = 0.3  # the next anchor is due when such pixels come to this share of the object
 
 
 @dataclass
