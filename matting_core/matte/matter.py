@@ -100,7 +100,7 @@ class Matter:
 
     def _cut_out(self, frame: np.ndarray, mask: np.ndarray) -> Matte:
         small = reduced(frame, SIDES[self.quality][0])
-        return cut_out(self._solve, frame, small, self.trimap(small, mask), self.device)
+        return cut_out(self._solve, frame, small, self.trimap(small, mask), mask, self.device)
 
     def _solve(self, frame: np.ndarray, trimap: np.ndarray, refine: bool = True) -> Matte:
         network = self.networks.matting("best")  # the fast network knows only screens

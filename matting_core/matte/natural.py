@@ -10,6 +10,7 @@ from matting_core.matte.matte import Matte
 from matting_core.matte.steady import TILE
 
 CELL = 8
+FAINT = 0.06  # alpha that joins nothing
 MARGIN, SNAP = 24, 32  # around the part that is solved, which lies on a grid so that it seldom changes
 
 Solver = Callable[[np.ndarray, np.ndarray], Matte]
@@ -23,9 +24,14 @@ def reduced(frame: np.ndarray, side: int) -> np.ndarray:
 
 
 def cut_out(
-    solve: Solver, frame: np.ndarray, small: np.ndarray, trimap: np.ndarray, device: torch.device
+    solve: Solver,
+    frame: np.ndarray,
+    small: np.ndarray,
+    trimap: np.ndarray,
+    mask: np.ndarray,
+    device: torch.device,
 ) -> Matte:
-    """`trimap` belongs to `small`, which is `frame` or a reduced copy."""
+    """`trimap` belongs to `small`, which is `frame` or a reduced copy. `mask` is logits at any size."""
     white = 255 if frame.dtype == np.uint8 else 1
     alpha, foreground = (trimap == 255).astype(frame.dtype) * white, frame.copy()
     if (trimap == 128).any():
@@ -35,7 +41,8 @@ def cut_out(
             for start, length in ((top, height), (left, width))
         )
         solved = solve(small[crop], trimap[crop])
-        alpha[crop] = solved.alpha.cpu().numpy()
+        inside = cv2.resize(mask, small.shape[1::-1])[crop] > 0
+        alpha[crop] = _attached(solved.alpha.cpu().numpy(), inside, white)
         colours = foreground if small is frame else small.copy()
         colours[crop] = solved.foreground.cpu().numpy()
         if small is not frame:
@@ -71,6 +78,16 @@ def _assemble(
     return Matte(picture, alpha_, colour, CELL, known, torch.zeros_like(look), look)
 
 
+def _attached(alpha: np.ndarray, inside: np.ndarray, white: int) -> np.ndarray:
+    """In a wide band, twigs and lines behind the subject pass for hair. Hair is joined to it."""
+    seen = (alpha > FAINT * white).astype(np.uint8)
+    count, labels = cv2.connectedComponents(seen)
+    held = np.bincount(labels[inside & (seen > 0)], minlength=count) > 0
+    return alpha * (
+        cv2.dilate(held.take(labels.astype(np.intp)).astype(np.uint8), np.ones((9, 9), np.uint8)) | inside
+    )
+
+
 def _lift(
     frame: np.ndarray, small: np.ndarray, alpha: np.ndarray, colours: np.ndarray, foreground: np.ndarray
 ) -> np.ndarray:
@@ -103,7 +120,9 @@ def _lift(
     change = np.einsum("nc,nc->n", span, detail) / (np.einsum("nc,nc->n", span, span) + 0.02)
     reach = 4 * rough * (1 - rough) * 0.6
     fine = (rough + np.clip(change[:, None], -reach, reach)).clip(0, 1)
-    colour = at_soft(colours) / white + fine * (detail - (fine - rough) * span)
+    colour = at_soft(colours * cv2.merge([cover] * 3)) / (white * rough + 1e-6) + fine * (
+        detail - (fine - rough) * span
+    )
     rounding = 0.5 * (white > 1)
     lifted.reshape(-1)[soft] = fine[:, 0] * white + rounding
     foreground.reshape(-1, 3)[soft] = colour.clip(0, 1) * white + rounding

@@ -37,6 +37,14 @@ class Cast:
             return _together(self.kept or self.dropped, frame)
         return np.minimum(_together(self.kept, frame), 255 - _together(self.dropped, frame))
 
+    def rewind(self, frame: int) -> None:
+        """Follow all the objects back to `frame` in step, so that SAM need see each frame only once."""
+        tracks = self.kept + self.dropped
+        for index in range(max((track.keys[0][0] for track in tracks), default=0), frame, -1):
+            for track in tracks:
+                if index <= track.keys[0][0]:
+                    track.at(index)
+
     def obey(self, frame: int, hints: Hints) -> None:
         if hints.mask is not None:
             self._replace(frame, from_cover(hints.mask.clip(1e-3, 1 - 1e-3)))

@@ -31,6 +31,7 @@ PROPOSALS, OUTLINED = 200, 16  # made, and shown to SAM
 GAIN = 0.06  # a further object must explain this much more of the interest
 CLEAR = 0.6  # the overlap of the chosen objects with the interest, and their steadiness
 COMPANION, LIVELY = 0.42, 0.15  # the least appeal of a further subject, and the least that it moves
+UNCLEAR = "the subject was unclear"
 DISTINCT = 0.6  # two candidates overlap less than this
 
 
@@ -76,7 +77,7 @@ def choose(follower: Follower, shot: range, samples: Sequence[int], setups: Sequ
         [candidate.mask for candidate in listed[:MAX_CANDIDATES]],
         list(range(1, len(winners) + 1)),
     )
-    return Choice(chooser.look.frame, masks, chosen, "" if clear else "the subject was unclear")
+    return Choice(chooser.look.frame, masks, chosen, "" if clear else UNCLEAR)
 
 
 class _Chooser:
@@ -130,25 +131,26 @@ class _Chooser:
         return [*winners, *self._companions(covered)][:MAX_CANDIDATES] if winners else [], fit
 
     def _companions(self, covered: np.ndarray) -> list[Candidate]:
-        """Those beside the subject, such as dancers further back, who draw the eye less but all through the shot."""
-        appeal, found = (np.maximum(self.look.salient, self.look.moving) + self.noticed) / 2, []
-        size = covered.sum()
+        """Those beside the subject: dancers further back, who draw the eye less but all through the shot,
+        and a ball, which is small but both stands out and moves."""
+        look, size, found = self.look, covered.sum(), []
+        appeal = (np.maximum(look.salient, look.moving) + self.noticed) / 2
+
+        def belongs(region: np.ndarray) -> bool:
+            own = region & ~covered
+            if own.sum() <= max(0.5 * region.sum(), 0.03 * size):
+                return False
+            lively = self.lively[own].mean() >= LIVELY * self.lively.any()
+            lasting = own.sum() > 0.1 * size and appeal[own].mean() > COMPANION and lively
+            return bool(lasting or np.minimum(look.salient, look.moving)[own].mean() > 0.7)
+
         for _ in range(3):
             for region in beside((appeal > COMPANION) & ~self.screen, covered, SMALLEST)[:3]:
-                for candidate in sorted(
-                    self._outline(region, boxed=False)[:1] + self._outline(region)[:1],
-                    key=lambda c: -c.region.sum(),
-                ):
-                    own = candidate.region & ~covered
-                    needed = COMPANION if own.sum() > 0.1 * size else 0.7  # a small thing, such as a ball
-                    apart = own.sum() > max(0.5 * candidate.region.sum(), 0.03 * size)
-                    if (
-                        apart
-                        and appeal[own].mean() > needed
-                        and self.lively[own].mean() >= LIVELY * self.lively.any()
-                    ):
+                readings = self._outline(region, boxed=False)[:1] + self._outline(region)[:1]
+                for candidate in sorted(readings, key=lambda reading: -reading.region.sum()):
+                    if belongs(candidate.region):
                         found.append(candidate._replace(mask=np.where(covered, 0, candidate.mask)))
-                        covered = covered | own
+                        covered = covered | candidate.region
         return found
 
     def others(self) -> list[Candidate]:

@@ -23,7 +23,9 @@ def find_cuts(pictures: Iterable[np.ndarray]) -> Iterator[int]:
     def padded() -> Iterator[np.ndarray]:
         """The detector is blind near the ends."""
         for index, picture in enumerate(pictures):
-            small = cv2.resize(picture, SIZE, interpolation=cv2.INTER_AREA)
+            small = cv2.resize(
+                cv2.resize(picture, (4 * SIZE[0], 4 * SIZE[1])), SIZE, interpolation=cv2.INTER_AREA
+            )
             yield from [small] * (1 if index else WINDOW + 1)
         yield from recent[-1:] * WINDOW
 

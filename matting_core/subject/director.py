@@ -15,11 +15,11 @@ from matting_core.media.clip import Clip
 from matting_core.media.read import Footage, common, widen
 from matting_core.networks import Networks
 from matting_core.settings import Settings
-from matting_core.store import BLOCK, Reel, Store, block_name, write_arrays
+from matting_core.store import BLOCK, Reel, Store, block_name, to_logits, write_arrays
 from matting_core.subject.again import find_again
 from matting_core.subject.arrivals import admit_arrivals
 from matting_core.subject.cast import Cast
-from matting_core.subject.choice import Choice, choose
+from matting_core.subject.choice import UNCLEAR, Choice, choose
 from matting_core.subject.cuts import find_cuts
 from matting_core.subject.find import Report
 from matting_core.subject.hints import read_hints
@@ -37,6 +37,7 @@ from matting_core.trimap.track import Track
 OPENING = 150  # a shot is judged by this many of its frames, so that a preview need not read all of it
 LOOKAHEAD = OPENING + 10
 SAMPLES = 5
+VAGUE = 0.5  # the undecided pixels of a shot's masks, over those of its subject
 ON_SCREEN = 0.4  # of a shot's samples, and of the surroundings of its subject
 
 
@@ -107,6 +108,7 @@ class Director:
     def _settle(self, span: range) -> Shot:
         cast, origin, setups, choice, chosen = self._casting(span)
         frames = common(span, widen(self.frames, CONTEXT, self.clip))
+        cast.rewind(span.start if origin == "automatic" else frames.start)
         if origin == "automatic" and choice:
             admit_arrivals(cast, frames.stop)
         shot = Shot(first=frames.start, last=frames[-1], origin=origin)
@@ -197,8 +199,8 @@ class Director:
         return bool(screen[around].sum() >= ON_SCREEN * around.sum())
 
     def _store_masks(self, cast: Cast, frames: range) -> str:
-        """Returns a doubt if the subject vanishes other than by leaving the frame."""
-        lost, earlier = [], None
+        """Returns a doubt if the masks are vague, or the subject vanishes other than by leaving the frame."""
+        lost, earlier, vague, area = [], None, 0, 0
         for start in frames[::BLOCK]:
             masks = []
             for frame in range(start, min(start + BLOCK, frames.stop)):
@@ -208,9 +210,14 @@ class Director:
                 seen = masks[-1] >= 128
                 if earlier is not None and seen.any() != earlier.any() and _clear_of_border(seen | earlier):
                     lost.append(frame)
-                earlier = seen
+                earlier, area = seen, area + np.count_nonzero(seen)
+                vague += np.count_nonzero(np.abs(to_logits(masks[-1])) < 1)
             write_arrays(self.follower.store, block_name(frames.start, start), {"masks": np.stack(masks)})
-        return f"the subject was lost or hidden near frame {lost[0]}" if lost else ""
+        return (
+            f"the subject was lost or hidden near frame {lost[0]}"
+            if lost
+            else UNCLEAR * (vague > VAGUE * area)
+        )
 
     def _store_sheet(self, shot: Shot, choice: Choice) -> None:
         size = self.clip.displayed_width, self.clip.height

@@ -16,10 +16,10 @@ from matting_core.trimap.sam import Memory, Sight
 
 RECENT = 2  # anchors that SAM remembers, beside the hinted frames
 TRUSTED = 0.5  # an anchor of lower expected quality is not remembered
-LONGEST_GAP, SHORTEST_GAP = 24, 4  # frames from one anchor to the next
-SEARCH_GAP = 6  # while the object is away
+LONGEST_GAP = 32  # frames from one anchor to the next
+GRID = 4  # anchors lie on its multiples, so that several objects can share what SAM sees of a frame
 MISFIT = 0.09  # a pixel that differs by more from its anchor's is not explained by flow
-STRAIN = 0.3  # the next anchor is due when such pixels come to this share of the object
+STRAIN = 0.25  # the next anchor is due when such pixels come to this share of the object
 
 
 @dataclass
@@ -34,7 +34,7 @@ class Follower:
     see: Callable[[int], Sight] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.see = lru_cache(8)(lambda frame: self.networks.sam.see(self.proxies[frame]))
+        self.see = lru_cache(12)(lambda frame: self.networks.sam.see(self.proxies[frame]))
 
     def remember(self, frame: int, mask: np.ndarray) -> Memory:
         return self.networks.sam.remember(self.see(frame), to_logits(mask))
@@ -101,10 +101,12 @@ class Follower:
         """As many of `frames` as optical flow can carry the mask across."""
         passage = Passage(shrink(self.proxies[frames[0]]))
         carrier, area = Carrier(passage.pictures[0], to_cover(mask)), np.count_nonzero(mask >= 128)
-        for gap, frame in enumerate(frames[1 : None if area else SEARCH_GAP + 1], 1):
+        due = not area
+        for gap, frame in enumerate(frames[1:], 1):
             passage.add(shrink(self.proxies[frame]))
             carried = carrier.step(passage.pictures[-1], passage.backward[-1])
             near = cv2.dilate(carried.mask, np.ones((5, 5), np.uint8)) > 0.5
-            if gap >= SHORTEST_GAP and np.count_nonzero(near & (carried.misfit > MISFIT)) > STRAIN * area:
+            due = due or np.count_nonzero(near & (carried.misfit > MISFIT)) > STRAIN * area
+            if frame % GRID == 0 and gap > 1 and (due or gap > LONGEST_GAP - GRID):
                 break
         return passage
