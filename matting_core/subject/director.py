@@ -213,11 +213,9 @@ class Director:
                 earlier, area = seen, area + np.count_nonzero(seen)
                 vague += np.count_nonzero(np.abs(to_logits(masks[-1])) < 1)
             write_arrays(self.follower.store, block_name(frames.start, start), {"masks": np.stack(masks)})
-        return (
-            f"the subject was lost or hidden near frame {lost[0]}"
-            if lost
-            else UNCLEAR * (vague > VAGUE * area)
-        )
+        if lost:
+            return f"the subject was lost or hidden near frame {lost[0]}"
+        return UNCLEAR if vague > VAGUE * area else ""
 
     def _store_sheet(self, shot: Shot, choice: Choice) -> None:
         size = self.clip.displayed_width, self.clip.height
