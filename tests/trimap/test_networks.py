@@ -59,12 +59,19 @@ def test_with_no_anchors_it_segments_what_moves_and_remembers_it_when_it_stops()
     assert overlaps(found > 0, np.array(list(map(disc, path)))).min() > 0.6
 
 
-def test_the_band_is_wider_at_blur_than_at_a_hard_edge():
+def test_the_band_is_wider_at_hair_than_at_a_hard_edge():
     alpha = np.zeros(studio.SIZE, np.float32)
     alpha[:, 100:220] = 1
-    alpha[:, 160:] = cv2.blur(alpha, (31, 1))[:, 160:]
+    for y, length, drop in np.random.default_rng(0).integers((-20, 10, 5), (240, 36, 25), (90, 3)).tolist():
+        alpha = np.maximum(
+            alpha,
+            cv2.line(np.zeros(studio.SIZE, np.uint8), (215, y), (215 + length, y + drop), 150, 1, cv2.LINE_AA)
+            / 255,
+        )
     frame = (alpha[..., None] * studio.SKIN + (1 - alpha[..., None]) * (40, 50, 70)).astype(np.uint8)
-    trimap = Matter(device="cpu").trimap(frame, 16 * cv2.blur(np.float32(alpha > 0.5), (5, 5)) - 8)
+    trimap = Matter(device="cpu").trimap(
+        frame, 16 * cv2.blur(np.float32(cv2.blur(alpha, (9, 9)) > 0.5), (5, 5)) - 8
+    )
     hard, soft = ((trimap[120, side] == 128).sum() for side in (np.s_[:160], np.s_[160:]))
     assert 2 <= hard < soft / 1.5
     assert trimap[120, [20, 150, 300]].tolist() == [0, 255, 0]
