@@ -57,7 +57,7 @@ def compare(path: Path, truth: list[np.ndarray], folder: Path) -> dict[str, floa
         reel[frame] = picture
     follower = Comparer(Networks(pick_device("auto")), reel, Folder(folder), False, lambda _: None)
     follower.rows, follower.anchors = defaultdict(list), []
-    list(follower.follow("object", [(0, from_cover(shrink(truth[0].astype(np.float32))))], frames[-1]))
+    list(follower.follow("object", (0, from_cover(shrink(truth[0].astype(np.float32)))), frames[-1]))
 
     def scores(masks: list[np.ndarray], true: list[np.ndarray]) -> np.ndarray:
         return np.array(

@@ -88,11 +88,12 @@ def _mattes(
     matter: Matter, views: Iterator[np.ndarray], shot: Shot, frames: range, store: Store, lanes: int
 ) -> Iterator[Matte]:
     """Of some frames of one shot, so that nothing is blended across a cut."""
-    masks = None if shot.masks == "none" else read_masks(store, shot.first, frames)
+    kept = read_masks(store, shot.first, frames) if shot.kept else None
+    dropped = read_masks(store, shot.first, frames, "dropped") if shot.dropped else None
     if shot.setups:
-        return matter.key(views, shot.setups, frames.start, lanes, masks, shot.masks == "kept")
-    if masks:
-        return matter.cut_out(views, masks, lanes)
+        return matter.key(views, shot.setups, frames.start, lanes, kept, dropped)
+    if kept:
+        return matter.cut_out(views, kept, lanes)
     return (empty(frame, matter.device) for frame in views)
 
 
@@ -100,7 +101,7 @@ def _given_trimap(index: int, clip: Clip, shot: Shot, settings: Settings) -> np.
     """The user's on this frame. For a still with no screen a mask is one too, and may be very rough."""
     if (trimap := dict(settings.trimap).get(index)) is not None:
         return read_trimap(trimap, clip)
-    if shot.origin == "hint" and shot.masks == "none":
+    if shot.origin == "hint" and not shot.kept:
         return trimap_from_mask(np.any([read_mask(mask, clip) for _, mask in settings.mask], 0))
     return None
 

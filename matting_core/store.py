@@ -88,12 +88,12 @@ def block_name(first: int, frame: int) -> str:
     return f"masks-{frame - (frame - first) % BLOCK}"
 
 
-def read_masks(store: Store, first: int, frames: range) -> Iterator[np.ndarray]:
-    """The logits of the final masks on `frames`."""
+def read_masks(store: Store, first: int, frames: range, kind: str = "kept") -> Iterator[np.ndarray]:
+    """The logits of the final masks on `frames`: those "kept" or those "dropped"."""
     for frame in frames:
         if frame == frames.start or (frame - first) % BLOCK == 0:
             block = read_arrays(store, block_name(first, frame))
             if block is None:
                 raise FileNotFoundError(f"the masks around frame {frame} were removed while in use")
         assert block is not None
-        yield to_logits(block["masks"][(frame - first) % BLOCK])
+        yield to_logits(block[kind][(frame - first) % BLOCK])

@@ -17,39 +17,47 @@ REACH = 20  # a keyed thing that stays this near the mask is part of it, such as
 HAZE = 50  # and a faint one, such as stray hair, this near
 
 
-def gate(keyed: Matte, logits: np.ndarray, kept: bool, unaided: Callable[[], Matte]) -> Matte:
-    """Keep only the mask's object, or all but it. `unaided` mattes that object with no help from the screen,
-    which is needed where it touches another."""
-    size, top = keyed.alpha.shape[::-1], white(keyed.alpha)
+def keep_only(keyed: Matte, logits: np.ndarray, unaided: Callable[[], Matte]) -> Matte:
+    """`unaided` mattes the mask's object with no help from the screen, for where it touches another."""
+    alpha, inside = _reduced(keyed, logits)
+    claimed, apart = _claim(alpha, inside)
+    share = _enlarged(claimed, keyed)
+    if (touching := np.clip(4 - apart / SLACK, 0, 1)).any():
+        alone, weight = unaided(), _enlarged(cv2.dilate(touching, np.ones((5, 5), np.uint8)), keyed)
+        share = share.lerp((alone.alpha / (keyed.alpha + 1e-3 * white(keyed.alpha))).clamp(max=1), weight)
+        own_colour = ((weight < 0.5) | (share > 0.9))[..., None]
+        keyed = replace(keyed, foreground=keyed.foreground.where(own_colour, alone.foreground))
+    return _scaled(keyed, share)
+
+
+def take_out(keyed: Matte, logits: np.ndarray) -> Matte:
+    alpha, inside = _reduced(keyed, logits)
+    return _scaled(keyed, 1 - _enlarged(_claim(alpha, _with_thin_parts(inside, alpha > 0.25))[0], keyed))
+
+
+def _reduced(keyed: Matte, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    size = keyed.alpha.shape[::-1]
     small = [max(1, round(length * min(1, SIDE / max(size)))) for length in size]
-    alpha = cv2.resize(keyed.alpha.cpu().numpy(), small, interpolation=cv2.INTER_AREA) / np.float32(top)
-    inside = cv2.resize(logits, small) > 0
-    if not kept:
-        inside = _with_thin_parts(inside, alpha > 0.25)
+    alpha = cv2.resize(keyed.alpha.cpu().numpy(), small, interpolation=cv2.INTER_AREA)
+    return alpha / np.float32(white(keyed.alpha)), cv2.resize(logits, small) > 0
+
+
+def _enlarged(plane: np.ndarray, keyed: Matte) -> torch.Tensor:
+    return torch.from_numpy(cv2.resize(plane.astype(np.float32), keyed.alpha.shape[::-1])).to(
+        keyed.alpha.device
+    )
+
+
+def _claim(alpha: np.ndarray, inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far each pixel is the mask's, in 0..1, and the way through it from the mask to another thing."""
     away = distance_to(inside)
     count, labels = cv2.connectedComponents(((alpha > 0.4) & (away > SLACK)).astype(np.uint8))
     thick = cv2.erode(alpha, np.ones((2, 2), np.uint8)) > 0.7  # unlike a hair
     reaches = np.bincount(labels[thick & (away > REACH)], minlength=count) > 0
     from_others = distance_to(reaches.take(labels.astype(np.intp)) & (labels > 0))
-
-    def full(planes: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(cv2.resize(planes.astype(np.float32), size)).to(keyed.alpha.device)
-
-    nearer = np.clip((from_others - away) / 2 + 0.5, 0, 1)
-    share, foreground = full(nearer * np.clip(3 - 3 * away / HAZE, 0, 1)), keyed.foreground
-    if kept and (touching := np.clip((4 * SLACK - from_others - away) / SLACK, 0, 1)).any():
-        alone, weight = unaided(), full(cv2.dilate(touching, np.ones((5, 5), np.uint8)))
-        share = share.lerp((alone.alpha / (keyed.alpha + top * 1e-3)).clamp(max=1), weight)
-        foreground = foreground.where(((weight < 0.5) | (share > 0.9))[..., None], alone.foreground)
-    share = share if kept else 1 - share
-    rounding = 0.5 * (top > 1)
-    known = _unsettle(keyed, share)
-    return replace(
-        keyed,
-        alpha=(keyed.alpha * share + rounding).to(keyed.alpha.dtype),
-        foreground=foreground,
-        known=known,
-    )
+    return np.clip((from_others - away) / 2 + 0.5, 0, 1) * np.clip(
+        3 - 3 * away / HAZE, 0, 1
+    ), from_others + away
 
 
 def _with_thin_parts(mask: np.ndarray, keyed: np.ndarray) -> np.ndarray:
@@ -61,11 +69,12 @@ def _with_thin_parts(mask: np.ndarray, keyed: np.ndarray) -> np.ndarray:
     return mask
 
 
-def _unsettle(keyed: Matte, share: torch.Tensor) -> torch.Tensor:
-    """What is removed is known to be empty."""
+def _scaled(keyed: Matte, share: torch.Tensor) -> Matte:
+    """With that share of its alpha. What is removed is known to be empty."""
     cells = torch.nn.functional.avg_pool2d(share[None], keyed.cell, ceil_mode=True)[0]
     known = keyed.known.clone()
     empty, solid = known[:, : cells.shape[0], : cells.shape[1]]
     empty.masked_fill_(cells == 0, 1)
     solid.masked_fill_(cells < 1, 0)
-    return known
+    alpha = keyed.alpha * share + 0.5 * (not keyed.alpha.is_floating_point())
+    return replace(keyed, alpha=alpha.to(keyed.alpha.dtype), known=known)

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice, repeat
+from itertools import chain, count, islice, repeat
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from torch import Tensor
 
 from matting_core.errors import InputError
 from matting_core.matte.device import pick_device
-from matting_core.matte.gate import gate
+from matting_core.matte.gate import keep_only, take_out
 from matting_core.matte.lanes import in_lanes
 from matting_core.matte.matte import Matte
 from matting_core.matte.natural import cut_out, reduced
@@ -29,7 +30,12 @@ BATCH_PIXELS = {"cpu": 2**20, "mps": 2**22, "cuda": 2**24}
 # With no screen: about how long a frame's longer side is for the matting network, and for the trimap network.
 SIDES = {"fast": (600, 384), "best": (2048, 512)}
 
-Given = tuple[int, np.ndarray, np.ndarray | None]  # a frame's index, the frame and its mask
+
+class Given(NamedTuple):
+    number: int
+    frame: np.ndarray
+    kept: np.ndarray | None
+    dropped: np.ndarray | None
 
 
 class Matter:
@@ -58,20 +64,20 @@ class Matter:
         setups: Sequence[Setup],
         first: int = 0,
         lanes: int = 1,
-        masks: Iterable[np.ndarray] | None = None,
-        kept: bool = True,
+        kept: Iterable[np.ndarray] | None = None,
+        dropped: Iterable[np.ndarray] | None = None,
     ) -> Iterator[Matte]:
         """Mattes of consecutive screen frames, of which the first has the index `first`.
 
-        With `masks`, only their object is kept; or, if not `kept`, all but it.
+        Only the object of the `kept` masks stays, and that of the `dropped` masks goes.
         """
         if self.network.layout == "paper":
             raise InputError(
                 "weights in the paper's layout need a trimap or a mask; they cannot key a screen"
             )
-        pairs = zip(frames, repeat(None) if masks is None else masks, strict=False)
-        given = ((index, *pair) for index, pair in enumerate(pairs, first))
-        batches = in_lanes(partial(self._key_batch, setups, kept), self._batches(given), lanes)
+        none: Iterable[np.ndarray | None] = repeat(None)
+        given = map(Given, count(first), frames, kept or none, dropped or none)
+        batches = in_lanes(partial(self._key_batch, setups), self._batches(given), lanes)
         return self._steady(chain.from_iterable(batches))
 
     def cut_out(
@@ -119,14 +125,14 @@ class Matter:
 
     def _batches(self, frames: Iterator[Given]) -> Iterator[list[Given]]:
         for given in frames:
-            height, width = given[1].shape[:2]
-            count = min(16, BATCH_PIXELS[self.device.type] // (height * width))
-            yield [given, *islice(frames, max(0, count - 1))]
+            height, width = given.frame.shape[:2]
+            size = min(16, BATCH_PIXELS[self.device.type] // (height * width))
+            yield [given, *islice(frames, max(0, size - 1))]
 
-    def _key_batch(self, known: Sequence[Setup], kept: bool, batch: list[Given]) -> list[Matte]:
-        pictures = [self._upload(frame) for _, frame, _ in batch]
-        setups = [setup_of(frame, index, known) for index, frame, _ in batch]
-        if kept and batch[0][2] is not None:  # the subject may reach beyond the screen
+    def _key_batch(self, known: Sequence[Setup], batch: list[Given]) -> list[Matte]:
+        pictures = [self._upload(given.frame) for given in batch]
+        setups = [setup_of(given.frame, given.number, known) for given in batch]
+        if batch[0].kept is not None:  # the subject may reach beyond the screen
             setups = [replace(setup, outline=()) for setup in setups]
         mattes = on_screen(self.network, pictures, setups, self.despill)
         if self.best:
@@ -135,10 +141,12 @@ class Matter:
                 self.network, [picture.flip(1) for picture in pictures], setups, self.despill
             )
             mattes = list(map(with_mirrored, mattes, mirrored))
-        return [
-            matte if mask is None else gate(matte, mask, kept, partial(self._cut_out, frame, mask))
-            for matte, (_, frame, mask) in zip(mattes, batch, strict=True)
-        ]
+        return list(map(self._pick, mattes, batch))
+
+    def _pick(self, matte: Matte, given: Given) -> Matte:
+        if given.kept is not None:
+            matte = keep_only(matte, given.kept, partial(self._cut_out, given.frame, given.kept))
+        return matte if given.dropped is None else take_out(matte, given.dropped)
 
     def _upload(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(self.device)

@@ -2,26 +2,24 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from matting_core.store import to_levels
 from matting_core.subject.attention import salient_in
 from matting_core.subject.regions import blobs, corners, palette
 from matting_core.trimap.follow import Follower
 from matting_core.trimap.motion import shrink
 from matting_core.trimap.sam import Prompt
-from matting_core.trimap.track import Track
+from matting_core.trimap.track import Key
 
 ALIKE, CERTAIN = 0.7, 0.85  # likenesses of two palettes
 SMALLEST = 0.002  # of the frame
 
 
-def find_again(follower: Follower, track: Track, frames: Sequence[int]) -> tuple[int, np.ndarray] | None:
-    """The one of `frames` that shows the track's object best, and its mask there.
+def find_again(follower: Follower, key: Key, frames: Sequence[int]) -> Key | None:
+    """The one of `frames` that shows the key's object best, and its mask there.
 
     Asked about another scene, SAM nearly always offers something, so the colours must agree as well.
     """
-    sam, (key_frame, key_mask) = follower.networks.sam, track.keys[0]
+    sam, (key_frame, key_mask) = follower.networks.sam, key
     memory, colours = (
         follower.remember(key_frame, key_mask),
         palette(shrink(follower.proxies[key_frame]), key_mask >= 128),
@@ -33,7 +31,7 @@ def find_again(follower: Follower, track: Track, frames: Sequence[int]) -> tuple
             Prompt(corners=corners(blob)) for blob in blobs(salient_in(follower, frame) > 0.5, SMALLEST)[:4]
         ]
         for guess in (
-            sam.follow(sight, [memory], []),
+            sam.follow(sight, memory, []),
             *(sam.outline(sight, prompt)[0] for prompt in prompts),
         ):
             region = guess.logits > 0

@@ -9,6 +9,7 @@ import numpy as np
 from matting_core.settings import MAX_CANDIDATES
 from matting_core.store import from_cover, to_levels
 from matting_core.subject.attention import Attention, attend
+from matting_core.subject.doubts import UNCLEAR
 from matting_core.subject.proposals import propose
 from matting_core.subject.regions import (
     beside,
@@ -21,8 +22,7 @@ from matting_core.subject.regions import (
     palette,
     share_within,
 )
-from matting_core.subject.screen import screen_mask
-from matting_core.subject.setups import Setup, nearest_setups
+from matting_core.subject.setups import Setup, screen_at
 from matting_core.trimap.follow import Follower
 from matting_core.trimap.sam import SURE, Guess, Prompt
 
@@ -31,7 +31,6 @@ PROPOSALS, OUTLINED = 200, 16  # made, and shown to SAM
 GAIN = 0.06  # a further object must explain this much more of the interest
 CLEAR = 0.6  # the overlap of the chosen objects with the interest, and their steadiness
 COMPANION, LIVELY = 0.42, 0.15  # the least appeal of a further subject, and the least that it moves
-UNCLEAR = "the subject was unclear"
 DISTINCT = 0.6  # two candidates overlap less than this
 
 
@@ -154,7 +153,7 @@ class _Chooser:
         return found
 
     def others(self) -> list[Candidate]:
-        """What stands apart on a screen; then the rest, by its interest, its steadiness and how whole it is."""
+        """What stands apart on a screen; then the rest, by interest, steadiness and wholeness."""
         standing = blobs(~self.screen, SMALLEST / 2) if self.setups else []
         apart = [
             Candidate(from_cover(cv2.GaussianBlur(part.astype(np.float32), (0, 0), 0.7)), 1)
@@ -188,9 +187,7 @@ class _Chooser:
         return bool(SMALLEST < region.mean() < LARGEST and share_within(region, self.screen) < 0.5)
 
     def _screen(self, look: Attention) -> np.ndarray:
-        if not self.setups:
-            return np.zeros(look.salient.shape, bool)
-        return screen_mask(look.picture / np.float32(255), nearest_setups(look.frame, self.setups)[0].color)
+        return screen_at(look.picture, look.frame, self.setups)
 
 
 def _interest(look: Attention) -> np.ndarray:

@@ -49,6 +49,13 @@ def nearest_setups(index: int, setups: Sequence[Setup]) -> list[Setup]:
     return sorted(setups, key=lambda setup: max(setup.first - index, index - setup.last, 0))[:2]
 
 
+def screen_at(picture: np.ndarray, index: int, setups: Sequence[Setup]) -> np.ndarray:
+    """Where a small uint8 copy of a frame shows its screen: nowhere, if there are no set-ups."""
+    if not setups:
+        return np.zeros(picture.shape[:2], bool)
+    return screen_mask(picture / np.float32(255), nearest_setups(index, setups)[0].color)
+
+
 def setup_of(frame: np.ndarray, index: int, setups: Sequence[Setup]) -> Setup:
     """The screen to key this frame against. It depends on no other frame, so chunks agree."""
     small = thumbnail(frame, taps=2)

@@ -16,7 +16,8 @@ class Shot:
     last: int
     origin: Origin  # of its subject
     setups: tuple[Setup, ...] = ()  # none if it has no screen
-    masks: Literal["none", "kept", "dropped"] = "none"  # what its stored masks show
+    kept: bool = False  # masks of its subject are in the store
+    dropped: bool = False  # and so are masks of what to take out of its key
     candidates: int = 0  # on its sheet
     chosen: tuple[int, ...] = ()
     doubt: str = ""  # why someone should check it

@@ -1,6 +1,6 @@
 """One object's masks in one direction from where it is known: SAM's anchors, and the frames between."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -14,7 +14,7 @@ from matting_core.trimap.memory import MemoryNetwork, segment
 from matting_core.trimap.motion import Carrier, Passage, shrink
 from matting_core.trimap.sam import Memory, Sight
 
-RECENT = 2  # anchors that SAM remembers, beside the hinted frames
+RECENT = 2  # anchors that SAM remembers, beside the hinted frame
 TRUSTED = 0.5  # an anchor of lower expected quality is not remembered
 LONGEST_GAP = 32  # frames from one anchor to the next
 GRID = 4  # anchors lie on its multiples, so that several objects can share what SAM sees of a frame
@@ -39,44 +39,37 @@ class Follower:
     def remember(self, frame: int, mask: np.ndarray) -> Memory:
         return self.networks.sam.remember(self.see(frame), to_logits(mask))
 
-    def follow(
-        self, name: str, keys: Sequence[tuple[int, np.ndarray]], stop: int
-    ) -> Iterator[tuple[int, np.ndarray]]:
-        """Frames and their masks, from after the last of the `keys` (frames with their masks) to `stop`.
+    def follow(self, name: str, key: tuple[int, np.ndarray], stop: int) -> Iterator[tuple[int, np.ndarray]]:
+        """Frames and their masks, from after `key`, a frame with its mask, to `stop`.
 
         Each stretch is stored under `name` as it is finished, with what SAM then remembers.
         """
-        frame, mask = keys[-1]
-        known: list[Memory] = []
+        (frame, mask), known, step = key, None, 1 if stop > key[0] else -1
         recent: list[Memory] = []
+        stretch: list[np.ndarray] = []
         while frame != stop:
-            step, start = 1 if stop > frame else -1, frame
-            if kept := read_arrays(self.store, f"{name}-{start}"):
-                masks = list(kept["masks"])
-                recent = [
-                    Memory(*map(torch.from_numpy, parts))
-                    for parts in zip(kept["features"], kept["pointers"], strict=True)
-                ]
-                frame, mask = start + step * len(masks), masks[-1]
-                yield from zip(range(start + step, frame + step, step), masks, strict=True)
-                continue
-            known, masks = known or [self.remember(*key) for key in keys], []
-            while frame != stop and len(masks) < BLOCK:
+            start = frame - step * len(stretch)
+            if not stretch and (kept := read_arrays(self.store, f"{name}-{start}")):
+                found, remembered = list(kept["masks"]), zip(kept["features"], kept["pointers"], strict=True)
+                recent = [Memory(*map(torch.from_numpy, parts)) for parts in remembered]
+            else:
+                known = known or self.remember(*key)
                 found, recent = self._to_next_anchor(range(frame, stop + step, step), mask, known, recent)
-                for mask in found:
-                    frame += step
-                    masks.append(mask)
-                    self.on_frame(frame)
-                    yield frame, mask
-            features, pointers = (np.array([memory[part].numpy() for memory in recent]) for part in (0, 1))
-            write_arrays(
-                self.store,
-                f"{name}-{start}",
-                {"masks": np.stack(masks), "features": features, "pointers": pointers},
-            )
+                stretch += found
+                if len(stretch) >= BLOCK or frame + step * len(found) == stop:
+                    features, pointers = (
+                        np.array([memory[part].numpy() for memory in recent]) for part in (0, 1)
+                    )
+                    arrays = {"masks": np.stack(stretch), "features": features, "pointers": pointers}
+                    write_arrays(self.store, f"{name}-{start}", arrays)
+                    stretch = []
+            for mask in found:
+                frame += step
+                self.on_frame(frame)
+                yield frame, mask
 
     def _to_next_anchor(
-        self, frames: range, mask: np.ndarray, keys: list[Memory], recent: list[Memory]
+        self, frames: range, mask: np.ndarray, key: Memory, recent: list[Memory]
     ) -> tuple[list[np.ndarray], list[Memory]]:
         """The masks after `frames[0]`, up to the next anchor's, and the recent memories there."""
         sam, passage = (
@@ -84,7 +77,7 @@ class Follower:
             self._passage(frames[: 2 if self.every_frame else LONGEST_GAP + 1], mask),
         )
         sight = self.see(frames[len(passage.pictures) - 1])
-        guess = sam.follow(sight, keys, recent)
+        guess = sam.follow(sight, key, recent)
         if guess.presence > 0 and guess.quality > TRUSTED:
             recent = [sam.remember(sight, guess.logits, guess.pointer), *recent][:RECENT]
         anchor = to_levels(guess.logits)
@@ -101,12 +94,13 @@ class Follower:
         """As many of `frames` as optical flow can carry the mask across."""
         passage = Passage(shrink(self.proxies[frames[0]]))
         carrier, area = Carrier(passage.pictures[0], to_cover(mask)), np.count_nonzero(mask >= 128)
-        due = not area
+        due = False
         for gap, frame in enumerate(frames[1:], 1):
             passage.add(shrink(self.proxies[frame]))
             carried = carrier.step(passage.pictures[-1], passage.backward[-1])
             near = cv2.dilate(carried.mask, np.ones((5, 5), np.uint8)) > 0.5
-            due = due or np.count_nonzero(near & (carried.misfit > MISFIT)) > STRAIN * area
+            due = due or bool(np.count_nonzero(near & (carried.misfit > MISFIT)) > STRAIN * area)
+            due = due or (not area and gap > GRID)  # the object is away, and could be back at any time
             if frame % GRID == 0 and gap > 1 and (due or gap > LONGEST_GAP - GRID):
                 break
         return passage

@@ -75,13 +75,13 @@ class Sam:
         return self._decode(sight, sight.coarse + self.model.no_memory_embedding.view(1, -1, 1, 1), prompt)
 
     @torch.no_grad()
-    def follow(self, sight: Sight, keys: Sequence[Memory], recent: Sequence[Memory]) -> Guess:
-        """The object of some hinted frames and of `recent` ones, which run from the latest back."""
-        model, memories = self.model, [*keys, *recent]
-        ages = [0] * len(keys) + list(range(1, len(recent) + 1))
+    def follow(self, sight: Sight, key: Memory, recent: Sequence[Memory]) -> Guess:
+        """The object of a hinted frame and of `recent` ones, which run from the latest back."""
+        model, memories = self.model, [key, *recent]
+        ages = range(len(memories))
         places = model.memory_encoder.position_encoding(sight.coarse.shape, self.device, model.dtype)
         places = places.flatten(2).permute(2, 0, 1)
-        # A pointer is cut into tokens of a feature's width. A key's is given the greatest age that SAM knows.
+        # A pointer is cut into tokens of a feature's width. The key's gets the greatest age SAM knows.
         pointers = torch.cat([memory.pointer for memory in memories]).view(-1, 1, model.mem_dim)
         angles = torch.tensor([age / 15 or 1.0 for age in ages])[:, None] / 10000 ** (
             torch.arange(128) // 2 / 64

@@ -8,6 +8,8 @@ import numpy as np
 from matting_core.store import Reel
 from matting_core.trimap.follow import Follower
 
+Key = tuple[int, np.ndarray]  # a frame, and an object's mask on it
+
 ABSENCE = 24  # frames
 FADE = 6  # frames over which a correction that is never confirmed gives way to what was there
 
@@ -69,10 +71,10 @@ class Track:
             )
 
     def _run(self, stop: int) -> Iterator[tuple[int, np.ndarray]]:
-        """SAM is shown the first key and the latest, so that its memory has a bound."""
-        keys = self.keys[:-1][:1] + self.keys[-1:]
-        name = f"{self.folder.name}-{keys[-1][0]}-{'ahead' if stop > keys[-1][0] else 'behind'}"
-        return self.follower.follow(name, keys, stop)
+        """SAM is shown only the latest key. An earlier one may be just what that corrects."""
+        key = self.keys[-1]
+        name = f"{self.folder.name}-{key[0]}-{'ahead' if stop > key[0] else 'behind'}"
+        return self.follower.follow(name, key, stop)
 
 
 def _difference(one: np.ndarray, other: np.ndarray) -> int:

@@ -45,8 +45,8 @@ def test_clicks_on_two_things_keep_both_throughout(balls):
 
 
 def test_a_not_point_takes_its_object_out_of_every_frame(balls):
-    found = masks(balls, mask=RED_MASKS[0] | BLUE_MASKS[0], not_point={15: BLUES[15]})
-    assert overlaps(found, RED_MASKS).min() > 0.88
+    found = masks(balls, mask={4: RED_MASKS[4] | BLUE_MASKS[4]}, not_point=BLUES[0], frames=(0, 8))
+    assert overlaps(found, RED_MASKS[:9]).min() > 0.88
 
 
 def test_a_later_mask_corrects_the_frames_around_it(balls):
@@ -80,9 +80,7 @@ def test_propagation_goes_on_from_what_was_stored(balls, tmp_path, monkeypatch):
     monkeypatch.setattr(follow, "BLOCK", 4)
     monkeypatch.setattr(follow, "LONGEST_GAP", 4)
     asked, ask = [], Sam.follow
-    monkeypatch.setattr(
-        Sam, "follow", lambda *given: asked.append(len(given[2]) + len(given[3])) or ask(*given)
-    )
+    monkeypatch.setattr(Sam, "follow", lambda *given: asked.append(len(given[3])) or ask(*given))
 
     def propagate(name, report=lambda *_: None):
         store, settings = Folder(tmp_path / name), Settings(mask=((0, RED_MASKS[0]),))
@@ -95,7 +93,7 @@ def test_propagation_goes_on_from_what_was_stored(balls, tmp_path, monkeypatch):
             raise KeyboardInterrupt
 
     whole, anchors = propagate("whole"), len(asked)
-    assert max(asked) == 1 + follow.RECENT < anchors
+    assert max(asked) == follow.RECENT < anchors - 1
     with pytest.raises(KeyboardInterrupt):
         propagate("broken", die)
     assert np.array_equal(propagate("broken"), whole)
@@ -119,3 +117,17 @@ def test_on_a_screen_a_hint_drops_the_stand_and_keeps_the_key(stage, hint):
     assert keyed[100:200, 42].min() > 0.9 and picked[:, :75].max() < 0.05
     assert np.abs(picked - keyed)[40:, 90:].max() < 0.02
     assert picked[studio.HAIR].max() > 0.5 * keyed[studio.HAIR].max() > 0.1
+
+
+@pytest.mark.parametrize("hint", [{}, {"box": (110, 50, 250, 240)}], ids=["alone", "with a box"])
+def test_a_not_point_takes_a_marker_beside_the_head_and_nothing_else(hint):
+    frame, alpha = studio.shoot()
+    frame[84:93, 110:119] = 240
+    found = matte_image(frame, not_point=(114, 88), **hint).alpha
+    assert found[84:93, 110:118].max() < 0.1 and found[alpha == 1].mean() > 0.99
+
+
+def test_a_subject_that_vanishes_at_full_size_is_doubted(tmp_path):
+    frames = [scene((RED, (60, 130)), (BLUE, (190, 60)))] * 3 + [scene((BLUE, (190, 60)))] * 2
+    [*_, last] = matte_video(film(tmp_path / "a.mp4", frames), point=[(60, 125), (190, 60)])
+    assert "lost or hidden" in last.doubt and overlaps(last.alpha > 0.5, disc((190, 60))) > 0.9
