@@ -1,11 +1,16 @@
 """Train on a GPU, check it against the CPU, and time it. Needs only torch, NumPy, OpenCV and safetensors.
 
-python -m benchmarks.gpu [--train PHOTOS --out FOLDER --minutes 8 --seed 1 [--start FOLDER]]
+python -m benchmarks.gpu [--train PHOTOS] [--objects DATA] [--out FOLDER --minutes 8 --seed 1 --start FOLDER]
+
+The minutes are shared among the networks: PHOTOS trains the matting and trimap ones, DATA the other two.
+SAM 2.1 needs a download, and is not checked.
 """
 
 import argparse
 import random
+import shutil
 import time
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -15,9 +20,15 @@ import torch
 from matting_core.composite.blend import over
 from matting_core.matte.checkpoint import SHIPPED
 from matting_core.matte.matter import QUALITIES, Matter
+from matting_core.subject.saliency import Saliency, salience
 from matting_core.subject.setups import find_setups
 from matting_core.training.figures import Pen
 from matting_core.training.train_matte import train_matte
+from matting_core.training.train_memory import train_memory
+from matting_core.training.train_saliency import train_saliency
+from matting_core.training.train_trimap import train_trimap
+from matting_core.trimap.memory import MemoryNetwork, segment
+from matting_core.trimap.motion import Passage, shrink
 
 
 def footage(count: int, device: str) -> list[np.ndarray]:
@@ -38,10 +49,7 @@ def check(weights: Path, device: str, length: int) -> None:
     frames = footage(16, device)
     setups = find_setups([(0, frames[0])])
     for quality in QUALITIES:
-        gpu, cpu = (
-            Matter(quality=quality, device=d, weights=weights / f"{quality}.safetensors")
-            for d in (device, "cpu")
-        )
+        gpu, cpu = (Matter(quality=quality, device=d, weights=weights) for d in (device, "cpu"))
         pairs = list(zip(gpu.key(frames[:3], setups), cpu.key(frames[:3], setups), strict=True))
         gap = np.mean([(ours.alpha.cpu().float() - theirs.alpha).abs().mean() for ours, theirs in pairs])
         unknown = (pairs[0][1].trimap() == 128).float().mean()
@@ -58,9 +66,57 @@ def check(weights: Path, device: str, length: int) -> None:
         )
 
 
+def check_subjects(weights: Path, device: str) -> None:
+    """The networks that find, follow and matte a subject with no screen."""
+    frames = [frame[::3, ::3].copy() for frame in footage(5, device)]
+    masks = [np.float32(frame[..., 0] > frame[..., 1]) for frame in map(shrink, frames)]
+
+    def results(where: str) -> dict[str, np.ndarray]:
+        matter = Matter(device=where, weights=weights)
+        filled = segment(
+            matter.networks.get(MemoryNetwork), Passage(*map(shrink, frames)), (masks[0], masks[-1])
+        )
+        return {
+            "saliency": 255 * salience(matter.networks.get(Saliency), frames[0]),
+            "memory": 255.0 * (filled > 0),
+            "alpha": next(matter.cut_out(frames[:1], [16 * masks[0] - 8])).alpha.float().cpu().numpy(),
+        }
+
+    ours, theirs = results(device), results("cpu")
+    print(
+        "no screen:", *(f"{name} within {np.abs(ours[name] - theirs[name]).mean():.3f}/255;" for name in ours)
+    )
+
+
+def train(args: argparse.Namespace) -> None:
+    """Each network into a folder of its own below --out, and its weights into --out."""
+    courses = {}
+    if args.train:
+        courses["matte"] = 4, partial(train_matte, photos=args.train, layouts=QUALITIES)
+        courses["trimap"] = 1, partial(train_trimap, photos=args.train, batch=128)
+    if args.objects:
+        courses["memory"] = 1, partial(train_memory, data=args.objects)
+        courses["saliency"] = 1, partial(train_saliency, data=args.objects)
+    for name, (share, course) in courses.items():
+        minutes = args.minutes * share / sum(share for share, _ in courses.values())
+        course(
+            args.out / name,
+            start=args.start,
+            steps=10**6,
+            minutes=minutes,
+            seed=args.seed,
+            device=args.device,
+        )
+        for path in (args.out / name).glob("*.safetensors"):
+            if path.stem != "state":
+                shutil.copy(path, args.out)
+    torch.backends.cudnn.benchmark = False
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--train", type=Path, metavar="PHOTOS")
+    parser.add_argument("--objects", type=Path, metavar="DATA")
     parser.add_argument("--out", type=Path, default=SHIPPED, help="the folder of weights to write and check")
     parser.add_argument("--start", type=Path)
     parser.add_argument("--minutes", type=float, default=8)
@@ -68,10 +124,8 @@ if __name__ == "__main__":
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--frames", type=int, default=320)
     args = parser.parse_args()
-    if args.train:
-        if args.out == SHIPPED:
-            parser.error("--train needs --out")
-        options = {name: getattr(args, name) for name in ("start", "minutes", "seed", "device")}
-        train_matte(args.out, photos=args.train, layouts=QUALITIES, steps=10**6, **options)
-        torch.backends.cudnn.benchmark = False
+    if (args.train or args.objects) and args.out == SHIPPED:
+        parser.error("training needs --out")
+    train(args)
     check(args.out, args.device, args.frames)
+    check_subjects(args.out, args.device)

@@ -2,9 +2,6 @@
 
 from pathlib import Path
 
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
-
 from matting_core.errors import Unavailable
 
 FILES = ["config.json", "model.safetensors"]
@@ -12,6 +9,9 @@ FILES = ["config.json", "model.safetensors"]
 
 def model_folder(name: str, remedy: str) -> Path:
     """The model's folder in the Hugging Face cache. If missing, it is downloaded with a progress bar."""
+    from huggingface_hub import snapshot_download  # fine-tuning runs on machines that lack it
+    from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+
     for cached in (True, False):
         try:
             folder = Path(snapshot_download(name, allow_patterns=FILES, local_files_only=cached))
