@@ -11,6 +11,7 @@ from matting_core.trimap.sam import Sam
 from tasks import chunks
 from tasks.options import Machine, Options
 from tasks.outcome import SweepFailed
+from tests import servers
 from tests.outdoors import BLUE, RED, disc, film, ground, overlaps, scene
 from tests.results import artifacts, manifest, pixels, put
 
@@ -69,3 +70,10 @@ def test_a_missing_model_is_not_held_against_the_clip(s3, balls, tmp_path):
     with pytest.raises(SweepFailed) as failure:
         bucket(str(s3 / "in"), str(s3 / "out"), machine=Machine(sam=str(tmp_path)))
     assert "--sam" in failure.value.summary.outcomes[0].reason and not (s3 / "out").files()
+
+
+def test_a_dask_worker_reads_the_masks_from_the_bucket(s3, balls, tmp_path):
+    with servers.dask_cluster(tmp_path, workers=1) as (address, _):
+        options = Options(outputs=ALPHA, box=["42,32,98,88"])
+        clip(put(s3 / "take.mp4", balls), str(s3 / "out"), options, Machine(dask=address))
+    assert overlaps(first_mask(s3 / "out"), disc((70, 60))) > 0.9
