@@ -9,6 +9,7 @@ from matting_core.trimap.track import Track
 
 UNCLEAR = "the subject was unclear"
 VAGUE = 0.5  # the undecided pixels of a shot's masks, over those of its subject
+SPECK = 0.03  # of its largest: less is not the object
 DWINDLED = 0.4  # of its largest: what is left of an object just before it leaves the frame
 
 
@@ -26,7 +27,8 @@ class Watch:
             if frame not in track.life:
                 continue
             logits = to_logits(track.at(frame))
-            self.earlier[index] = seen = logits > 0
+            seen = logits > 0
+            self.earlier[index] = seen = seen & (np.count_nonzero(seen) > SPECK * self.largest[index])
             self.largest[index] = max(self.largest[index], np.count_nonzero(seen))
             self.area += int(np.count_nonzero(seen))
             self.undecided += int(np.count_nonzero(np.abs(logits) < 1))

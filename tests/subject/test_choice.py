@@ -31,7 +31,7 @@ def test_a_picture_of_nothing_is_doubted():
 
 
 def test_one_who_comes_in_later_is_kept_too(tmp_path, monkeypatch):
-    monkeypatch.setattr("matting_core.subject.director.OPENING", 5)
+    monkeypatch.setattr("matting_core.subject.casting.OPENING", 5)
     monkeypatch.setattr("matting_core.subject.arrivals.PERIOD", 16)
     paths = [((50 + frame, 45), (310 - 6 * frame, 100)) for frame in range(26)]
     found = masks(film(tmp_path / "a.mp4", (scene((RED, red), (BLUE, blue)) for red, blue in paths)))
