@@ -8,6 +8,8 @@ import torch
 
 from matting_core.matte.matte import Matte
 from matting_core.matte.steady import TILE
+from matting_core.subject.regions import distance_to
+from matting_core.trimap.band import THIN
 
 CELL = 8
 FAINT = 0.06  # alpha that joins nothing
@@ -42,9 +44,11 @@ def cut_out(
         )
         solved = solve(small[crop], trimap[crop])
         inside = cv2.resize(mask, small.shape[1::-1])[crop] > 0
-        alpha[crop] = _attached(solved.alpha.cpu().numpy(), inside, white)
+        found = _attached(solved.alpha.cpu().numpy(), inside, white)
+        least = (white * cv2.resize(_limbs(mask), small.shape[1::-1])[crop]).astype(frame.dtype)
+        alpha[crop] = np.maximum(found, least)
         colours = foreground if small is frame else small.copy()
-        colours[crop] = solved.foreground.cpu().numpy()
+        colours[crop] = np.where((found >= least)[..., None], solved.foreground.cpu().numpy(), small[crop])
         if small is not frame:
             alpha = _lift(frame, small, alpha, colours, foreground)
     elif small is not frame:
@@ -86,6 +90,14 @@ def _attached(alpha: np.ndarray, inside: np.ndarray, white: int) -> np.ndarray:
     return alpha * (
         cv2.dilate(held.take(labels.astype(np.intp)).astype(np.uint8), np.ones((9, 9), np.uint8)) | inside
     )
+
+
+def _limbs(mask: np.ndarray) -> np.ndarray:
+    """The least alpha that the mask's thin parts get. The network can lose an arm that is of the colours
+    behind it, and an arm with a coarse edge is better than none."""
+    reach = THIN * max(mask.shape)
+    beyond_body = distance_to(distance_to(mask <= 0) > reach) - reach
+    return np.clip(beyond_body / 2, 0, 1) * np.clip((mask - 0.2) / 1.5, 0, 1)
 
 
 def _lift(
