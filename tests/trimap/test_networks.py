@@ -62,19 +62,28 @@ def test_with_no_anchors_it_segments_what_moves_and_remembers_it_when_it_stops()
 def test_the_band_is_wider_at_hair_than_at_a_hard_edge():
     alpha = np.zeros(studio.SIZE, np.float32)
     alpha[:, 100:220] = 1
-    for y, length, drop in np.random.default_rng(0).integers((-20, 10, 5), (240, 36, 25), (90, 3)).tolist():
+    for y, length, drop in np.random.default_rng(0).integers((-20, 10, 5), (240, 30, 25), (60, 3)).tolist():
         alpha = np.maximum(
             alpha,
-            cv2.line(np.zeros(studio.SIZE, np.uint8), (215, y), (215 + length, y + drop), 150, 1, cv2.LINE_AA)
+            cv2.line(np.zeros(studio.SIZE, np.uint8), (215, y), (215 + length, y + drop), 255, 1, cv2.LINE_AA)
             / 255,
         )
     frame = (alpha[..., None] * studio.SKIN + (1 - alpha[..., None]) * (40, 50, 70)).astype(np.uint8)
     trimap = Matter(device="cpu").trimap(
         frame, 16 * cv2.blur(np.float32(cv2.blur(alpha, (9, 9)) > 0.5), (5, 5)) - 8
     )
-    hard, soft = ((trimap[120, side] == 128).sum() for side in (np.s_[:160], np.s_[160:]))
+    hard, soft = ((trimap[:, side] == 128).sum() / len(trimap) for side in (np.s_[:160], np.s_[160:]))
     assert 2 <= hard < soft / 1.5
     assert trimap[120, [20, 150, 300]].tolist() == [0, 255, 0]
+
+
+def test_an_arm_of_the_colours_behind_it_stays():
+    subject = disc((90, 70))
+    subject[67:73, 90:190] = True
+    [matte] = Matter(device="cpu").cut_out(
+        [scene((RED, (90, 70)))], [np.where(subject, 2.5, -8).astype(np.float32)]
+    )
+    assert matte.alpha[69:71, 130:185].min() == 255 and matte.alpha[:40, 130:].max() == 0
 
 
 @settings(max_examples=15, derandomize=True, deadline=None)
