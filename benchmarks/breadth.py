@@ -16,6 +16,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tasks.options import Options
 from tests import servers
 
 SHORT, LONG = 48, 2880
@@ -93,10 +94,11 @@ def main(yardstick: Path, plates: Path, rvm: Path, words: list[str], folder: Pat
             command = [sys.executable, "-c", IN_PYTHON, source, *filter(None, [options.get("mask")])]
             return timed(partial(subprocess.run, command, capture_output=True))
         if row.interface == "UI":
+            typed = Options.parse(options).given()
             with servers.serving(scratch()) as (_, api):
                 trigger = partial(servers.start_run, api, "clip", source=str(source), destination=str(out))
                 return timed(
-                    lambda: trigger(options=options) and servers.wait_for((out / "take_manifest.json").exists)
+                    lambda: trigger(options=typed) and servers.wait_for((out / "take_manifest.json").exists)
                 )
         if row.interface == "S3":
             (remote := bucket / out.name / source.name).write(source.read_bytes())
