@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from matting_core.matte.matte import Matte
-from matting_core.subject.regions import blobs, distance_to, grown, share_within
+from matting_core.subject.regions import blobs, distance_to, grown, joined_to, share_within
 from matting_core.trimap.cells import white
 
 SIDE = 512  # of the picture on which things are told apart, and in whose pixels the rest is measured
@@ -51,10 +51,8 @@ def _enlarged(plane: np.ndarray, keyed: Matte) -> torch.Tensor:
 def _claim(alpha: np.ndarray, inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How far each pixel is the mask's, in 0..1, and the way through it from the mask to another thing."""
     away = distance_to(inside)
-    count, labels = cv2.connectedComponents(((alpha > 0.4) & (away > SLACK)).astype(np.uint8))
     thick = cv2.erode(alpha, np.ones((2, 2), np.uint8)) > 0.7  # unlike a hair
-    reaches = np.bincount(labels[thick & (away > REACH)], minlength=count) > 0
-    from_others = distance_to(reaches.take(labels.astype(np.intp)) & (labels > 0))
+    from_others = distance_to(joined_to((alpha > 0.4) & (away > SLACK), thick & (away > REACH)))
     return np.clip((from_others - away) / 2 + 0.5, 0, 1) * np.clip(
         3 - 3 * away / HAZE, 0, 1
     ), from_others + away

@@ -8,7 +8,7 @@ import torch
 
 from matting_core.matte.matte import Matte
 from matting_core.matte.steady import TILE
-from matting_core.subject.regions import distance_to
+from matting_core.subject.regions import distance_to, joined_to
 from matting_core.trimap.band import THIN
 
 CELL = 8
@@ -84,12 +84,8 @@ def _assemble(
 
 def _attached(alpha: np.ndarray, inside: np.ndarray, white: int) -> np.ndarray:
     """In a wide band, twigs and lines behind the subject pass for hair. Hair is joined to it."""
-    seen = (alpha > FAINT * white).astype(np.uint8)
-    count, labels = cv2.connectedComponents(seen)
-    held = np.bincount(labels[inside & (seen > 0)], minlength=count) > 0
-    return alpha * (
-        cv2.dilate(held.take(labels.astype(np.intp)).astype(np.uint8), np.ones((9, 9), np.uint8)) | inside
-    )
+    held = joined_to(alpha > FAINT * white, inside).astype(np.uint8)
+    return alpha * (cv2.dilate(held, np.ones((9, 9), np.uint8)) | inside)
 
 
 def _limbs(mask: np.ndarray) -> np.ndarray:

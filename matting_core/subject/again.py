@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from matting_core.store import to_levels
 from matting_core.subject.attention import salient_in
-from matting_core.subject.regions import blobs, corners, palette
+from matting_core.subject.regions import SMALLEST, blobs, corners, palette
 from matting_core.trimap.follow import Follower
 from matting_core.trimap.motion import shrink
 from matting_core.trimap.sam import Prompt
 from matting_core.trimap.track import Key
 
 ALIKE, CERTAIN = 0.7, 0.85  # likenesses of two palettes
-SMALLEST = 0.002  # of the frame
 
 
 def find_again(follower: Follower, key: Key, frames: Sequence[int]) -> Key | None:

@@ -7,8 +7,7 @@ import numpy as np
 from matting_core.store import to_levels
 from matting_core.subject.attention import moving_in, salient_in
 from matting_core.subject.cast import Cast
-from matting_core.subject.choice import SMALLEST
-from matting_core.subject.regions import beside, corners, heart, palette, share_within
+from matting_core.subject.regions import SMALLEST, beside, corners, heart, palette, share_within
 from matting_core.trimap.motion import shrink
 from matting_core.trimap.sam import Prompt
 from matting_core.trimap.track import Track

@@ -12,6 +12,7 @@ from matting_core.subject.attention import Attention, attend
 from matting_core.subject.doubts import UNCLEAR
 from matting_core.subject.proposals import propose
 from matting_core.subject.regions import (
+    SMALLEST,
     beside,
     blobs,
     colour_bins,
@@ -26,7 +27,7 @@ from matting_core.subject.setups import Setup, screen_at
 from matting_core.trimap.follow import Follower
 from matting_core.trimap.sam import SURE, Guess, Prompt
 
-SMALLEST, LARGEST = 0.002, 0.9  # of the frame
+LARGEST = 0.9  # of the frame
 PROPOSALS, OUTLINED = 200, 16  # made, and shown to SAM
 GAIN = 0.06  # a further object must explain this much more of the interest
 CLEAR = 0.6  # the overlap of the chosen objects with the interest, and their steadiness

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 Place = tuple[float, float]  # x and y, in fractions of the picture
+SMALLEST = 0.002  # of the frame: a lesser region is no object
 LEVELS = 7  # of each primary, in a palette
 
 
@@ -21,6 +22,12 @@ def blobs(region: np.ndarray, least: float) -> list[np.ndarray]:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(region.astype(np.uint8))
     areas = stats[1:, cv2.CC_STAT_AREA]
     return [labels == i + 1 for i in np.argsort(-areas, kind="stable") if areas[i] >= least * region.size]
+
+
+def joined_to(region: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """The connected parts of a bool region that have a seed in them."""
+    count, labels = cv2.connectedComponents(region.astype(np.uint8))
+    return (np.bincount(labels[seeds & region], minlength=count) > 0).take(labels.astype(np.intp))
 
 
 def beside(region: np.ndarray, known: np.ndarray, least: float) -> list[np.ndarray]:

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from matting_core.subject.regions import distance_to
+
 BAND = 0.02  # of the picture's diagonal, on each side of the mask's edge
 
 
@@ -29,7 +31,4 @@ def mask_from_trimap(trimap: np.ndarray) -> np.ndarray:
     """HxW bool: the unknown part goes to the nearer known part, or to the subject if nothing is white."""
     if not (trimap == 255).any():
         return trimap > 0
-    from_empty, from_solid = (
-        cv2.distanceTransform((trimap != value).astype(np.uint8), cv2.DIST_L2, 3) for value in (0, 255)
-    )
-    return from_solid < from_empty
+    return distance_to(trimap == 255) < distance_to(trimap == 0)
