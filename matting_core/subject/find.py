@@ -24,7 +24,7 @@ def find_shots(
 ) -> list[Shot]:
     """The shots that hold `frames`. Their masks go into `store`, from which a second call goes on.
 
-    `folder` is for scratch files, about 70 kB a frame. `report` may raise to stop the work.
+    `folder` is for scratch files, about 100 kB a frame. `report` may raise to stop the work.
     """
     plain = not settings.hinted and settings.mode != "subject"
     if (plain or insists_on_screen(settings)) and (setups := survey(source, clip, settings)) and plain:
