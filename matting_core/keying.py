@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -11,27 +11,20 @@ import torch
 
 from matting_core.composite.controls import adjust
 from matting_core.composite.regions import regions
-from matting_core.matte.matte import Matte
+from matting_core.matte.matte import Keyed, Matte
 from matting_core.matte.matter import CONTEXT, Matter
 from matting_core.matte.natural import empty
 from matting_core.media.clip import Clip
 from matting_core.media.color import carry_back, view
 from matting_core.media.masks import read_mask, read_trimap
 from matting_core.media.read import Footage, Picture, common, read, widen
+from matting_core.media.yuv import Frame
 from matting_core.overlap import ahead
 from matting_core.plan import Plan
 from matting_core.settings import Settings, parse_color
 from matting_core.store import Store, read_masks
 from matting_core.subject.shots import Shot
 from matting_core.trimap.mask import trimap_from_mask
-
-
-@dataclass(frozen=True)
-class Keyed:
-    index: int
-    matte: Matte  # display-referred
-    picture: torch.Tensor  # this and the foreground are in the footage's own encoding
-    foreground: torch.Tensor
 
 
 def key_frames(
@@ -49,11 +42,11 @@ def key_frames(
     wider = common(widen(frames, CONTEXT, clip), range(shots[0].first, shots[-1].last + 1))
     keeps = regions(settings.keep, plan.keep, clip, frames)
     garbages = regions(settings.garbage, plan.garbage, clip, frames)
-    waiting: deque[tuple[Picture, np.ndarray]] = deque()
+    waiting: deque[tuple[Picture, Frame]] = deque()
     pictures = read(source, clip, [wider])
-    decoded = ahead(((picture, view(picture.rgb, clip.encoding)) for picture in pictures), clip.large)
+    decoded = ahead(((p, view(p.rgb, clip.encoding) if clip.deep else p.frame) for p in pictures), clip.large)
 
-    def views(count: int) -> Iterator[np.ndarray]:
+    def views(count: int) -> Iterator[Frame]:
         for picture, shown in islice(decoded, count):
             waiting.append((picture, shown))
             yield shown
@@ -69,13 +62,18 @@ def key_frames(
                 continue
             if (trimap := _given_trimap(index, clip, shots[0], settings)) is not None:
                 screen = parse_color(settings.screen_color) if settings.screen_color else None
-                matte = matter.solve(shown, trimap, screen=screen)
+                matte = matter.solve(np.asarray(shown), trimap, screen=screen)
             matte = adjust(matte, settings, next(keeps), next(garbages))
             if picture.alpha is not None:  # what the source has already removed stays removed
                 own = torch.from_numpy(picture.alpha).to(matter.device)
                 matte = replace(matte, alpha=matte.alpha.minimum(own))
             yield _in_own_encoding(index, matte, picture, clip)
             del picture, shown, matte
+
+
+def most_lanes(clip: Clip, frames: range, settings: Settings) -> int:
+    """Each lane holds a batch's memory."""
+    return 4 if settings.quality == "fast" and not clip.large and len(frames) > 1 else 1
 
 
 def make_matter(settings: Settings) -> Matter:
@@ -85,7 +83,7 @@ def make_matter(settings: Settings) -> Matter:
 
 
 def _mattes(
-    matter: Matter, views: Iterator[np.ndarray], shot: Shot, frames: range, store: Store, lanes: int
+    matter: Matter, views: Iterator[Frame], shot: Shot, frames: range, store: Store, lanes: int
 ) -> Iterator[Matte]:
     """Of some frames of one shot, so that nothing is blended across a cut."""
     kept = read_masks(store, shot.first, frames) if shot.kept else None
@@ -94,7 +92,7 @@ def _mattes(
         return matter.key(views, shot.setups, frames.start, lanes, kept, dropped)
     if kept:
         return matter.cut_out(views, kept, lanes)
-    return (empty(frame, matter.device) for frame in views)
+    return (empty(np.asarray(frame), matter.device) for frame in views)
 
 
 def _given_trimap(index: int, clip: Clip, shot: Shot, settings: Settings) -> np.ndarray | None:

@@ -1,15 +1,14 @@
 """Run decoding and encoding beside the networks, a bounded number of frames apart."""
 
-import ctypes
-import platform
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from itertools import cycle
 from typing import TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 DEPTH, LEAN_DEPTH = 3, 1
 
@@ -43,10 +42,19 @@ def behind(consumers: Sequence[Callable[[T], None]], lean: bool) -> Iterator[Cal
             future.result()
 
 
-def release_memory() -> None:
-    """glibc keeps what each thread has freed, which soon comes to hundreds of megabytes."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+def in_lanes(work: Callable[[T], R], items: Iterable[T], lanes: int) -> Iterator[R]:
+    """`map`, with `lanes` items under way at once."""
+    if lanes == 1:
+        yield from map(work, items)
+        return
+    queue: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(lanes) as pool:
+        for item in items:
+            queue.append(pool.submit(work, item))
+            if len(queue) > lanes:
+                yield queue.popleft().result()
+        while queue:
+            yield queue.popleft().result()
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """Laying a foreground over a background."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -9,12 +11,13 @@ from matting_core.trimap.cells import white
 TILE = 16
 
 
-def over(foreground: Tensor, alpha: Tensor, background: Tensor) -> Tensor:
-    """HxWx3 straight colour over HxWx3 by HxW alpha, all uint8 or all float32.
+def over(foregrounds: Sequence[Tensor], alphas: Sequence[Tensor], backgrounds: Sequence[Tensor]) -> Tensor:
+    """NxHxWx3: each HxWx3 straight colour over its background by its HxW alpha, all uint8 or all float32.
 
     Empty and solid tiles are copied; only those between are blended.
     """
-    top, cover, result = (pad([layer], TILE, 0) for layer in (foreground, alpha[..., None], background))
+    alpha, covers = alphas[0], [plane[..., None] for plane in alphas]
+    top, cover, result = (pad(layers, TILE, 0) for layers in (foregrounds, covers, backgrounds))
     bands = cover[..., 0].unflatten(1, (-1, TILE))
     solid = bands.amin(2).unflatten(2, (-1, TILE)).amin(3) == white(alpha)
     seen = bands.amax(2).unflatten(2, (-1, TILE)).amax(3) > 0
@@ -29,4 +32,4 @@ def over(foreground: Tensor, alpha: Tensor, background: Tensor) -> Tensor:
             tiles.cut(result, TILE).float().lerp_(tiles.cut(top, TILE).float(), torch.cat([weight] * 3, 3))
         )
         tiles.paste(result, (mixed if alpha.is_floating_point() else mixed.round_()).to(alpha.dtype))
-    return result[0, : alpha.shape[0], : alpha.shape[1]]
+    return result[:, : alpha.shape[0], : alpha.shape[1]]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import torch
 
-from matting_core.composite.background import weighted_blur
+from matting_core.composite.blur import weighted_blur
 from matting_core.matte.matte import Matte
 from matting_core.media.color import to_depth, to_float
 from matting_core.settings import Settings

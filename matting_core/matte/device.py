@@ -1,8 +1,26 @@
-"""Where the networks run, and in what precision."""
+"""Where the networks run, in what precision, and on how much at once."""
+
+from dataclasses import dataclass
 
 import torch
 
 from matting_core.errors import InputError, Unavailable
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How work is cut up for a kind of device."""
+
+    batch_pixels: int  # of the frames in a batch, at most
+    tile_pixels: int  # refined at once: on a CPU few enough to stay in its cache, on a GPU enough to fill it
+    apart: bool  # it has a queue and memory of its own, and plans anew for each shape of tensor
+
+    def rounded(self, count: int) -> int:
+        """How many to make of `count` frames or tiles, so that few shapes occur."""
+        return 2 ** (count - 1).bit_length() if self.apart else count
+
+
+PACES = {"cpu": Pace(2**20, 2**17, False), "mps": Pace(2**22, 2**21, True), "cuda": Pace(2**25, 2**23, True)}
 
 
 def pick_device(name: str) -> torch.device:

@@ -21,10 +21,8 @@ def flow(source: Tensor, target: Tensor) -> Tensor:
         (padded[..., 1:-1, 2:] - padded[..., 1:-1, :-2]) / 2,
         (padded[..., 2:, 1:-1] - padded[..., :-2, 1:-1]) / 2,
     )
-    tensor = (
-        torch.stack([dx * dx, dx * dy, dy * dy], 1).sum(2)
-        + source.new_tensor([DAMPING, 0, DAMPING])[:, None, None]
-    )
+    tensor = torch.stack([dx * dx, dx * dy, dy * dy], 1).sum(2)
+    tensor[:, ::2] += DAMPING
     own_xx, own_xy, own_yy = tensor.split(1, 1)
     xx, xy, yy = box(tensor, WINDOW).split(1, 1)
     determinant = xx * yy - xy * xy

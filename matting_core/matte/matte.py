@@ -30,3 +30,13 @@ class Matte:
     def plate(self) -> Tensor:
         """HxWx3 float32: the screen as it would look with no subject. Broad, soft shadows stay in it."""
         return enlarge(self.backdrop[None], self.alpha, self.cell)[0].permute(1, 2, 0)
+
+
+@dataclass(frozen=True)
+class Keyed:
+    """A clip's frame with its final matte."""
+
+    index: int
+    matte: Matte  # display-referred
+    picture: Tensor  # this and the foreground are in the footage's own encoding
+    foreground: Tensor

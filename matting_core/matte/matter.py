@@ -3,37 +3,37 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, count, islice, repeat
+from itertools import chain, count, repeat
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from matting_core.errors import InputError
-from matting_core.matte.device import pick_device
+from matting_core.matte.batches import Batcher
+from matting_core.matte.device import PACES, pick_device
 from matting_core.matte.gate import keep_only, take_out
-from matting_core.matte.lanes import in_lanes
 from matting_core.matte.matte import Matte
 from matting_core.matte.natural import cut_out, reduced
 from matting_core.matte.passes import on_screen, with_trimap
-from matting_core.matte.steady import along_motion, steady, where_still, with_mirrored
+from matting_core.matte.steady import steady, with_mirrored
+from matting_core.matte.transfer import upload
+from matting_core.media.yuv import Frame
 from matting_core.networks import Networks
+from matting_core.overlap import in_lanes
 from matting_core.subject.screen import Color
 from matting_core.subject.setups import Setup, setup_behind, setup_of
 from matting_core.trimap.band import TrimapNetwork, trimap_around
 
 CONTEXT = 1  # a matte depends on this many frames on either side
 QUALITIES = ("fast", "best")
-BATCH_PIXELS = {"cpu": 2**20, "mps": 2**22, "cuda": 2**24}
 # With no screen: about how long a frame's longer side is for the matting network, and for the trimap network.
 SIDES = {"fast": (600, 384), "best": (2048, 512)}
 
 
 class Given(NamedTuple):
     number: int
-    frame: np.ndarray
+    frame: Frame
     kept: np.ndarray | None
     dropped: np.ndarray | None
 
@@ -60,7 +60,7 @@ class Matter:
 
     def key(
         self,
-        frames: Iterable[np.ndarray],
+        frames: Iterable[Frame],
         setups: Sequence[Setup],
         first: int = 0,
         lanes: int = 1,
@@ -77,16 +77,21 @@ class Matter:
             )
         none: Iterable[np.ndarray | None] = repeat(None)
         given = map(Given, count(first), frames, kept or none, dropped or none)
-        batches = in_lanes(partial(self._key_batch, setups), self._batches(given), lanes)
-        return self._steady(chain.from_iterable(batches))
+        for head in given:
+            batcher = Batcher(self.device, head.frame.shape)
+            mattes = batcher.map(partial(self._key_batch, setups), chain([head], given), lanes)
+            yield from steady(mattes, self.best, batcher)
 
     def cut_out(
-        self, frames: Iterable[np.ndarray], masks: Iterable[np.ndarray], lanes: int = 1
+        self, frames: Iterable[Frame], masks: Iterable[np.ndarray], lanes: int = 1
     ) -> Iterator[Matte]:
         """Mattes of the masks' object on consecutive frames with any background."""
-        return self._steady(
-            in_lanes(lambda pair: self._cut_out(*pair), zip(frames, masks, strict=False), lanes)
-        )
+        pairs = zip(frames, masks, strict=False)
+        for head in pairs:
+            mattes = in_lanes(
+                lambda pair: self._cut_out(np.asarray(pair[0]), pair[1]), chain([head], pairs), lanes
+            )
+            yield from steady(mattes, self.best, Batcher(self.device, head[0].shape))
 
     def solve(
         self, frame: np.ndarray, trimap: np.ndarray, *, refine: bool = True, screen: Color | None = None
@@ -114,27 +119,23 @@ class Matter:
             raise InputError(
                 "weights in the fast layout only key screens; any other background needs the best layout"
             )
-        picture, given = self._upload(frame), self._upload(trimap)
+        (picture,), (given,) = upload([frame], self.device), upload([trimap], self.device)
         matte = with_trimap(network, picture, given, refine)
         if self.best:
             matte = with_mirrored(matte, with_trimap(network, picture.flip(1), given.flip(1), refine))
         return matte
 
-    def _steady(self, mattes: Iterable[Matte]) -> Iterator[Matte]:
-        return steady(mattes, along_motion if self.best else where_still)
-
-    def _batches(self, frames: Iterator[Given]) -> Iterator[list[Given]]:
-        for given in frames:
-            height, width = given.frame.shape[:2]
-            size = min(16, BATCH_PIXELS[self.device.type] // (height * width))
-            yield [given, *islice(frames, max(0, size - 1))]
-
     def _key_batch(self, known: Sequence[Setup], batch: list[Given]) -> list[Matte]:
-        pictures = [self._upload(given.frame) for given in batch]
+        pace, (height, width, _) = PACES[self.device.type], batch[0].frame.shape
+        spare = pace.rounded(len(batch)) - len(batch)
+        pictures = upload([given.frame for given in batch + batch[-1:] * spare], self.device)
         setups = [setup_of(given.frame, given.number, known) for given in batch]
+        setups += setups[-1:] * spare
         if batch[0].kept is not None:  # the subject may reach beyond the screen
             setups = [replace(setup, outline=()) for setup in setups]
-        mattes = on_screen(self.network, pictures, setups, self.despill)
+        # A window is a batch's, so only frames that come one by one get the same matte with it.
+        windowed = not (self.best or pace.apart) and 2 * height * width > pace.batch_pixels
+        mattes = on_screen(self.network, pictures, setups, self.despill, windowed)
         if self.best:
             setups = [replace(setup, outline=tuple((1 - x, y) for x, y in setup.outline)) for setup in setups]
             mirrored = on_screen(
@@ -144,9 +145,6 @@ class Matter:
         return list(map(self._pick, mattes, batch))
 
     def _pick(self, matte: Matte, given: Given) -> Matte:
-        if given.kept is not None:
-            matte = keep_only(matte, given.kept, partial(self._cut_out, given.frame, given.kept))
+        if (kept := given.kept) is not None:
+            matte = keep_only(matte, kept, lambda: self._cut_out(np.asarray(given.frame), kept))
         return matte if given.dropped is None else take_out(matte, given.dropped)
-
-    def _upload(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(self.device)

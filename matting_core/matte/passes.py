@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from matting_core.matte.despill import care, excess, limit_axes
 from matting_core.matte.matte import Matte
 from matting_core.matte.network import Network
 from matting_core.matte.solve import Plan, solve
 from matting_core.matte.tiles import pad
+from matting_core.matte.transfer import upload
+from matting_core.matte.window import Window
 from matting_core.subject.outline import draw_outline
 from matting_core.subject.setups import Setup
 from matting_core.trimap.cells import Cells, grow, white
-from matting_core.trimap.screen import given_seeds, ramp, screen_seeds
+from matting_core.trimap.screen import Seeds, given_seeds, ramp, screen_seeds
 
 DIMMEST = 0.3  # for the network, a darker frame, as in a fade, or a darker screen is brightened to this
 SPILL_FLOOR = 0.004  # less than this is left alone, so that most of a subject keeps its exact colour
@@ -23,32 +27,33 @@ SURE = (0.4, 0.7)  # the belief at which a cell starts to be settled, and at whi
 
 @torch.no_grad()
 def on_screen(
-    network: Network, pictures: list[Tensor], setups: Sequence[Setup], despill: float
+    network: Network, pictures: list[Tensor], setups: Sequence[Setup], despill: float, windowed: bool = False
 ) -> list[Matte]:
     """Mattes of HxWx3 pictures, each against the screen of its set-up."""
     padded, cells = _reduce(network, pictures)
+    told = [np.array([*setup.color, despill * care(setup.color)], np.float32) for setup in setups]
+    color, wanted = torch.stack(upload(told, padded.device))[..., None, None].split(3, 1)
     fade = _brighten(cells, DIMMEST / cells.mean.amax((1, 2, 3), keepdim=True))
-    seeds = screen_seeds(cells, cells.mean.new_tensor([setup.color for setup in setups])[..., None, None])
+    seeds = screen_seeds(cells, color)
     dimness = _brighten(cells, DIMMEST / seeds.key.amax(1, keepdim=True))
-    coarse, gain = network.coarse(cells, seeds._replace(key=seeds.key * dimness)), fade * dimness
-
-    known = _settled(coarse.trimap).where(~seeds.absent, gain.new_tensor([0, 1])[:, None, None])
-    rows, columns = (-(-length // network.cell) for length in pictures[0].shape[:2])
-    for (empty, solid), setup in zip(known, setups, strict=True):
-        if setup.outline:
-            inside = torch.from_numpy(draw_outline(setup.outline, rows, columns)).to(known.device)
-            beyond = ~pad([inside[..., None]], network.tile // network.cell, 0)[0, ..., 0]
-            beyond = grow(beyond[None].float())[0] > 0  # and the cells that the edge crosses
-            empty.masked_fill_(beyond, 1)
-            solid.masked_fill_(beyond, 0)
-    strength = (
-        gain.new_tensor([despill * care(setup.color) for setup in setups]).view_as(gain) * ~seeds.absent
+    window = (
+        Window.around(seeds.empty * ~seeds.absent, network.cell) if windowed else Window.whole(cells.mean)
     )
+    seen = Seeds(window.of(seeds.empty), window.of(seeds.solid), seeds.key * dimness, seeds.absent)
+    coarse, gain = network.coarse(Cells(*map(window.of, cells)), seen), fade * dimness
+
+    nothing = F.pad(torch.ones_like(seeds.empty), (0, 0, 0, 0, 0, 1))
+    known = window.laid_on(nothing, _settled(coarse.trimap)).where(~seeds.absent, 1 - nothing)
+    if any(setup.outline for setup in setups):
+        known = nothing.where(_beyond(network, pictures[0], setups), known)
+    strength = wanted * ~seeds.absent
     spill = coarse.spill * ramp(coarse.spill, SPILL_FLOOR, 2 * SPILL_FLOOR) * (strength / gain)
     limit, axes = ramp(coarse.limit, 0.1, 0.9) * strength, limit_axes(seeds.key)
-    spilt = torch.maximum(spill.amax(1, keepdim=True), excess(cells.mean, axes) * limit - SPILL_FLOOR) > 0
-    plan = Plan(known, torch.cat([spill, limit], 1), spilt, coarse.guide, gain, axes)
-    return _mattes(network, pictures, solve(network, padded, plan), known, coarse.plate / gain, cells)
+    tinted = excess(window.of(cells.mean), axes) * limit - SPILL_FLOOR
+    spilt = torch.maximum(spill.amax(1, keepdim=True), tinted) > 0
+    plan = Plan(window.of(known), torch.cat([spill, limit], 1), spilt, coarse.guide, gain, axes, window)
+    plates = window.laid_on(cells.mean, coarse.plate) / gain
+    return _mattes(network, pictures, solve(network, padded, plan), known, plates, cells)
 
 
 @torch.no_grad()
@@ -61,7 +66,9 @@ def with_trimap(network: Network, picture: Tensor, trimap: Tensor, refine: bool)
     told = -grow(-(torch.cat([seeds.empty, seeds.solid], 1) == 1).float())
     known = torch.maximum(told, _settled(coarse.trimap) * (1 - told.flip(1)))
     no_spill, no_gain = torch.cat([coarse.spill, coarse.limit], 1), 1 + seeds.key[:, :1]
-    plan = Plan(known, no_spill, coarse.limit > 0, coarse.guide, no_gain, limit_axes(seeds.key))
+    plan = Plan(
+        known, no_spill, coarse.limit > 0, coarse.guide, no_gain, limit_axes(seeds.key), Window.whole(known)
+    )
     (matte,) = _mattes(network, [picture], solve(network, padded, plan, refine), known, coarse.plate, cells)
     alpha = matte.alpha.masked_fill(trimap == 0, 0).masked_fill(trimap == 255, white(picture))
     return replace(matte, alpha=alpha, foreground=picture.where((trimap == 255)[..., None], matte.foreground))
@@ -71,6 +78,16 @@ def _reduce(network: Network, pictures: list[Tensor]) -> tuple[Tensor, Cells]:
     halo = network.refine.halo
     padded = pad(pictures, network.tile, halo)
     return padded, Cells(*(part.clamp_(0, 1) for part in network.cells(padded[:, halo:-halo, halo:-halo])))
+
+
+def _beyond(network: Network, picture: Tensor, setups: Sequence[Setup]) -> Tensor:
+    """Nx1xhxw bool: the cells outside each screen's outline, and those that it crosses."""
+    grid = [-(-length // network.cell) for length in picture.shape[:2]]
+    drawn = [draw_outline(s.outline, *grid) if s.outline else np.ones(grid, bool) for s in setups]
+    inside = pad(
+        [plane[..., None] for plane in upload(drawn, picture.device)], network.tile // network.cell, 0
+    )
+    return grow(~inside.permute(0, 3, 1, 2) * 1.0) > 0
 
 
 def _brighten(cells: Cells, wanted: Tensor) -> Tensor:

@@ -11,17 +11,16 @@ from matting_core.matte.despill import limit_colour
 from matting_core.matte.network import Network
 from matting_core.matte.refine import trim
 from matting_core.matte.tiles import Tiles, any_in_tile, spread, to_pixels, to_planes
+from matting_core.matte.window import Window
 from matting_core.trimap.cells import white
 from matting_core.trimap.screen import ramp
 
-# Refined at once: on a CPU few enough to stay in its cache, on a GPU enough to fill it.
-PIXELS_AT_ONCE = {"cpu": 2**16, "mps": 2**21, "cuda": 2**23}
 FAINTEST = 0.008  # alpha this close to 0 or 1 is noise, and is drawn the rest of the way
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What the encoder-decoder settled for a batch. Each is NxCxhxw on cells, but for the last two."""
+    """What the encoder-decoder settled for a batch. Its planes are NxCxhxw, on the cells of `window`."""
 
     known: Tensor  # empty and solid, 0..1; between them refinement fades in, so that nothing pops
     spill: Tensor  # RGB to subtract, and the strength of the colour limit
@@ -29,17 +28,19 @@ class Plan:
     guide: Tensor
     gain: Tensor  # Nx1x1x1: the network saw the frames this much brighter
     axes: Tensor  # Nx3x3, of the colour limit
+    window: Window  # all beyond it is empty
 
 
 def solve(network: Network, padded: Tensor, plan: Plan, refine: bool = True) -> tuple[Tensor, Tensor]:
     """NxHxWx1 alpha and NxHxWx3 foreground of frames from `tiles.pad`, without its halo."""
     tile, halo, cell, fold = network.tile, network.refine.halo, network.cell, network.refine.fold
-    foreground = padded[:, halo:-halo, halo:-halo].clone(memory_format=torch.contiguous_format)
+    foregrounds = padded[:, halo:-halo, halo:-halo].clone(memory_format=torch.contiguous_format)
+    alphas = padded.new_zeros(*foregrounds.shape[:3], 1)
+    alpha, foreground = (plan.window.of_pixels(whole, cell) for whole in (alphas, foregrounds))
+    padded = plan.window.of_pixels(padded, cell, halo)
     not_empty, not_solid = (any_in_tile(side < 1, tile // cell) for side in plan.known.split(1, 1))
-    alpha = padded.new_empty(*foreground.shape[:3], 1)
     rows = (not_empty * white(padded)).to(padded.dtype).repeat_interleave(tile, 2)
-    alpha.view(*rows.shape[:2], tile, -1).copy_(rows[:, :, None])
-    at_once = max(1, PIXELS_AT_ONCE[padded.device.type] // tile**2)
+    alpha[..., 0].unflatten(1, (-1, tile)).copy_(rows[:, :, None])
 
     # Bilinear enlargement reaches half a cell further than the halo does.
     ring = math.ceil(halo / cell + 0.5)
@@ -56,7 +57,7 @@ def solve(network: Network, padded: Tensor, plan: Plan, refine: bool = True) -> 
         colour = limit_colour(colour.sub_(spill), plan.axes[tiles.frame], limit)
         tiles.paste(foreground, to_pixels(colour, foreground.dtype))
 
-    for tiles in Tiles.where(not_empty & not_solid).batches(at_once):
+    for tiles in Tiles.where(not_empty & not_solid).batches(tile):
         picture, gain = to_planes(tiles.cut(padded, tile, halo), fold), plan.gain[tiles.frame, None]
         refined = network.refine((picture * gain).clamp_(max=1), enlarged(guides, tiles, halo))
         soft = ramp(refined.alpha if refine else refined.coarse_alpha, FAINTEST, 1 - FAINTEST)
@@ -66,6 +67,6 @@ def solve(network: Network, padded: Tensor, plan: Plan, refine: bool = True) -> 
         )
         deliver(tiles, torch.addcmul(trim(picture, halo // fold), refined.correction, (1 - solid) / gain))
 
-    for tiles in Tiles.where(any_in_tile(plan.spilt, tile // cell) & ~not_solid).batches(2 * at_once):
-        deliver(tiles, to_planes(tiles.cut(foreground, tile), fold))
-    return alpha, foreground
+    for tiles in Tiles.where(any_in_tile(plan.spilt, tile // cell, 1) & ~not_solid).batches(tile):
+        deliver(tiles, to_planes(tiles.cut(padded[:, halo:, halo:], tile), fold))
+    return alphas, foregrounds

@@ -1,12 +1,14 @@
 """Steadier mattes, by averaging several estimates of the same one."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, starmap
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from matting_core.matte.batches import Batcher
 from matting_core.matte.flow import box, flow, halve, warp
 from matting_core.matte.matte import Matte
 from matting_core.matte.tiles import Tiles, any_in_tile, pad, spread, to_pixels, to_planes
@@ -17,34 +19,50 @@ from matting_core.trimap.screen import ramp
 TILE = 32
 MISMATCH = 0.04  # a neighbour whose picture differs by this much after warping has 1/e of a vote
 
+Trio = tuple[Matte | None, Matte, Matte | None]
 
-def steady(mattes: Iterable[Matte], blend: Callable[[Matte, Matte, Matte], Matte]) -> Iterator[Matte]:
+
+def steady(mattes: Iterable[Matte], best: bool, batcher: Batcher) -> Iterator[Matte]:
     """Each matte blended with the ones before and after it. The first and last stay as they are."""
+
+    def blend(batch: list[Trio]) -> list[Matte]:
+        whole = [(before, now, after) for before, now, after in batch if before and after]
+        blended = iter(starmap(along_motion, whole) if best or not whole else where_still(whole))
+        return [next(blended) if before and after else now for before, now, after in batch]
+
+    return batcher.map(blend, _trios(mattes))
+
+
+def _trios(mattes: Iterable[Matte]) -> Iterator[Trio]:
     before = now = None
-    for after in mattes:
-        if now is not None:
-            yield now if before is None else blend(before, now, after)
+    for after in chain(mattes, [None]):
+        if now:
+            yield before, now, after
         before, now = now, after
-    if now is not None:
-        yield now
 
 
-def where_still(before: Matte, now: Matte, after: Matte) -> Matte:
+def where_still(trios: Sequence[tuple[Matte, Matte, Matte]]) -> list[Matte]:
     """Averages alpha only where the picture did not change, which costs next to nothing."""
+    befores, nows, afters = zip(*trios, strict=True)
+    (height, width), cell = nows[0].alpha.shape, nows[0].cell
     # Both neighbours weigh the same, so a slow drift neither lags nor smears.
-    change = torch.maximum((before.look - now.look).abs(), (after.look - now.look).abs()).amax(0)[None, None]
-    still, span = ramp(grow(change), 0.04, 0.015), TILE // now.cell
-    height, width = now.alpha.shape
-    chosen = any_in_tile((still > 0) & (now.known.amax(0) < 1), span)
-    tiles = Tiles.where(chosen[:, : -(-height // TILE), : -(-width // TILE)])
+    look, *others = (torch.stack([matte.look for matte in mattes]) for mattes in (nows, befores, afters))
+    change = torch.maximum(*((other - look).abs_() for other in others)).amax(1, keepdim=True)
+    still, span = ramp(grow(change), 0.04, 0.015), TILE // cell
+    unknown = torch.stack([matte.known for matte in nows]).amax(1, keepdim=True) < 1
+    tiles = Tiles.where(
+        any_in_tile((still > 0) & unknown, span, 1)[:, : -(-height // TILE), : -(-width // TILE)]
+    )
     if not len(tiles.frame):
-        return now
+        return list(nows)
     weight = tiles.cut(F.pad(still, (1,) * 4, mode="replicate")[:, 0, ..., None], span, 1)
-    weight = spread(weight, now.cell, now.cell)[:, :, None]
-    alphas = [pad([matte.alpha[..., None]], TILE, 0) for matte in (now, before, after)]
+    weight = spread(weight, cell, cell)[:, :, None]
+    alphas = [
+        pad([matte.alpha[..., None] for matte in mattes], TILE, 0) for mattes in (nows, befores, afters)
+    ]
     own, earlier, later = (to_planes(tiles.cut(alpha, TILE)) for alpha in alphas)
-    tiles.paste(alphas[0], to_pixels(own.lerp((earlier + own + later) / 3, weight), now.alpha.dtype))
-    return replace(now, alpha=alphas[0][0, :height, :width, 0])
+    tiles.paste(alphas[0], to_pixels(own.lerp((earlier + own + later) / 3, weight), alphas[0].dtype))
+    return [replace(now, alpha=alpha[:height, :width, 0]) for now, alpha in zip(nows, alphas[0], strict=True)]
 
 
 def along_motion(before: Matte, now: Matte, after: Matte) -> Matte:

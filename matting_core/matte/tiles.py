@@ -1,12 +1,15 @@
 """Square tiles of a batch of frames: choosing some, cutting them out, putting them back."""
 
 import math
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+from matting_core.matte.device import PACES
 
 
 class Tiles(NamedTuple):
@@ -20,8 +23,13 @@ class Tiles(NamedTuple):
     def where(cls, chosen: Tensor) -> "Tiles":
         return cls(*chosen.nonzero(as_tuple=True))
 
-    def batches(self, size: int) -> list["Tiles"]:
-        return [Tiles(*parts) for parts in zip(*(i.split(size) for i in self), strict=True) if len(parts[0])]
+    def batches(self, tile: int) -> list["Tiles"]:
+        """As many at once as suit the device. Where it wants fixed shapes, some come twice."""
+        pace, count = PACES[self.frame.device.type], len(self.frame)
+        size = max(1, pace.tile_pixels // tile**2)
+        spans = ((start, pace.rounded(min(size, count - start))) for start in range(0, count, size))
+        picks = (torch.arange(start, start + n, device=self.frame.device) % count for start, n in spans)
+        return [Tiles(*(indices[pick] for indices in self)) for pick in picks]
 
     def cut(self, frames: Tensor, tile: int, halo: int = 0) -> Tensor:
         """From NxHxWxC frames that have a margin of `halo`, the KxSxSxC tiles with that much around them."""
@@ -40,12 +48,12 @@ def _windows(frames: Tensor, side: int, step: int) -> Tensor:
     return words.unfold(1, side, step).unfold(2, side * pixel // 4, step * pixel // 4)
 
 
-def any_in_tile(marked: Tensor, tile: int) -> Tensor:
-    """Nx1xhxw bool cells to NxRxC tiles of `tile` cells, counting the ring of cells that bleeds into each."""
-    return F.max_pool2d(marked.float(), tile + 2, tile, 1)[:, 0] > 0
+def any_in_tile(marked: Tensor, tile: int, ring: int = 0) -> Tensor:
+    """Nx1xhxw bool cells to NxRxC tiles of `tile` cells, counting a `ring` of cells around each."""
+    return F.max_pool2d(marked.float(), tile + 2 * ring, tile, ring)[:, 0] > 0
 
 
-def pad(frames: list[Tensor], tile: int, halo: int) -> Tensor:
+def pad(frames: Sequence[Tensor], tile: int, halo: int) -> Tensor:
     """HxWxC frames as one batch of whole tiles with a margin of `halo`, by repeating their border pixels."""
     height, width, channels = frames[0].shape
     rows, columns = (-(-length // tile) * tile + 2 * halo for length in (height, width))

@@ -6,6 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from matting_core.media.yuv import Frame
+
 _empty = partial(np.empty, 0)
 
 
@@ -16,7 +18,7 @@ class Layers:
     number: str  # the frame's number, padded as in file names
     alpha: np.ndarray
     foreground: np.ndarray = field(default_factory=_empty)  # straight
-    composite: np.ndarray = field(default_factory=_empty)
+    composite: Frame = field(default_factory=_empty)
     source: np.ndarray = field(default_factory=_empty)
     trimap: np.ndarray = field(default_factory=_empty)
 

@@ -19,12 +19,14 @@ from matting_core.media.layers import Layers, Write
 from matting_core.media.pixels import pack_plain, pack_yuv
 from matting_core.media.review import review_writer
 from matting_core.media.source import THREADS, create_container
+from matting_core.media.yuv import Frame
 
-# Chunks join without re-encoding only if their headers do not depend on their content.
-_X264 = {"preset": "veryfast", "crf": "18", "x264-params": "stitchable=1"}
+# Chunks join without re-encoding only if their headers do not depend on their content. Without B-frames
+# x264 is quicker and its picture a little truer, in a larger file.
+_X264 = {"preset": "veryfast", "crf": "18", "x264-params": "stitchable=1:bframes=0"}
 _X265 = {"preset": "veryfast", "crf": "18", "x265-params": "log-level=none:open-gop=0:info=0"}
 _LEAN = {
-    "x264-params": ":rc-lookahead=1:sync-lookahead=0:bframes=0",
+    "x264-params": ":rc-lookahead=1:sync-lookahead=0",
     "x265-params": ":rc-lookahead=1:bframes=0:ref=1:frame-threads=1",
 }
 _PRORES = {"profile": "4444", "vendor": "apl0", "flags": "+qscale", "global_quality": str(4 * 118)}
@@ -51,6 +53,13 @@ def split_by_memory(outputs: Sequence[str], clip: Clip) -> list[list[str]]:
     return passes
 
 
+def video_encoding(clip: Clip) -> Encoding:
+    """That of the movies which show the clip's colours."""
+    if clip.kind == "movie":
+        return clip.encoding
+    return replace(clip.encoding, matrix="bt2020" if clip.encoding.gamut == "bt2020" else "bt709")
+
+
 def open_writer(output: str, clip: Clip, path: Path) -> AbstractContextManager[Write]:
     """A function that takes one chunk's frames in order and encodes them into `path`."""
     if output == "review.mp4":
@@ -69,7 +78,7 @@ class _Recipe:
 
 
 def _recipe(output: str, clip: Clip) -> _Recipe:
-    own = clip.encoding if clip.kind == "movie" else replace(clip.encoding, matrix=_rgb_matrix(clip))
+    own = video_encoding(clip)
     match output:
         case "alpha.mp4":
             return _Recipe("libx264", _X264, lambda f: pack_yuv(_even(f.alpha), None, "yuv420p", _MATTE))
@@ -98,15 +107,13 @@ def _recipe(output: str, clip: Clip) -> _Recipe:
     return _Recipe("png", {"compression_level": "1", "pred": "up"}, lambda f: _png(f, layer, clip))
 
 
-def _rgb_matrix(clip: Clip) -> str:
-    return "bt2020" if clip.encoding.gamut == "bt2020" else "bt709"
-
-
-def _even(pixels: np.ndarray) -> np.ndarray:
+def _even(pixels: Frame) -> Frame:
     """4:2:0 needs even sides, so an odd one repeats its last row or column."""
     rows, columns = pixels.shape[0] % 2, pixels.shape[1] % 2
     return (
-        cv2.copyMakeBorder(pixels, 0, rows, 0, columns, cv2.BORDER_REPLICATE) if rows or columns else pixels
+        cv2.copyMakeBorder(np.asarray(pixels), 0, rows, 0, columns, cv2.BORDER_REPLICATE)
+        if rows or columns
+        else pixels
     )
 
 

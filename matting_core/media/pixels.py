@@ -1,12 +1,8 @@
-"""Between FFmpeg's frames and RGB arrays.
-
-YUV is converted here, with OpenCV. swscale's quick path repeats chroma samples and darkens by a level or
-more, its accurate path takes three times as long as this, and its 16-bit white is not 65535.
-"""
+"""Between FFmpeg's frames and arrays."""
 
 import re
+from collections.abc import Sequence
 from fractions import Fraction
-from functools import cache
 from typing import cast
 
 import cv2
@@ -16,9 +12,7 @@ from av.filter import Graph
 from av.video.plane import VideoPlane
 
 from matting_core.media.color import Encoding, by_strips, srgb_encode, to_depth
-
-# Luma weights of red and blue, and the ITU-T H.273 number.
-MATRICES = {"bt709": (0.2126, 0.0722, 1), "bt601": (0.299, 0.114, 6), "bt2020": (0.2627, 0.0593, 9)}
+from matting_core.media.yuv import MATRICES, Frame, Yuv, to_rgb, yuv_matrix
 
 _READ_DIRECTLY = re.compile(
     r"yuv[aj]?4\d\dp.*|gbra?p.*|gray.*|ya(8|16.e|f\d\d.e)|rgb24|rgba|rgb48.e|rgba64.e"
@@ -33,8 +27,10 @@ def is_float(frame: VideoFrame) -> bool:
     return bool(re.search("f(16|32)", frame.format.name))
 
 
-def unpack(frame: VideoFrame, encoding: Encoding, deep: bool) -> tuple[np.ndarray, np.ndarray | None]:
+def unpack(frame: VideoFrame, encoding: Encoding, deep: bool) -> tuple[Frame, np.ndarray | None]:
     """Straight RGB, and alpha unless the frame is opaque: float32 if `deep`, else uint8."""
+    if frame.format.name in ("yuv420p", "yuvj420p") and not (deep or frame.width % 2 or frame.height % 2):
+        return Yuv(_channels(frame), encoding), None
     if not _READ_DIRECTLY.fullmatch(frame.format.name):
         yuv = any(component.is_chroma for component in frame.format.components) and not frame.format.is_rgb
         layouts = ("yuv444p", "yuv444p16le") if yuv else ("rgba", "rgba64le")
@@ -48,11 +44,8 @@ def unpack(frame: VideoFrame, encoding: Encoding, deep: bool) -> tuple[np.ndarra
         channels = [channel.astype(np.float32) for channel in channels]
 
     if frame.format.name.startswith("yuv"):
-        size = frame.width, frame.height
-        rgb = cv2.merge([c if c.shape[::-1] == size else cv2.resize(c, size) for c in channels])
-        to_rgb = np.linalg.inv(_to_yuv(encoding.matrix, bits, encoding.full_range))[:3]
+        rgb = to_rgb(channels, encoding, bits)
         del channels  # at 4K every copy counts
-        rgb = cv2.transform(rgb, to_rgb * (255 if rgb.dtype == np.uint8 else 1))
     else:
         rgb = cv2.merge(channels * (3 // len(channels)))
         if len(channels) == 1 and not encoding.full_range:
@@ -72,20 +65,13 @@ def unpack(frame: VideoFrame, encoding: Encoding, deep: bool) -> tuple[np.ndarra
     return to_depth(rgb, dtype), None if alpha is None else to_depth(alpha, dtype)
 
 
-def pack_yuv(picture: np.ndarray, alpha: np.ndarray | None, layout: str, encoding: Encoding) -> VideoFrame:
+def pack_yuv(picture: Frame, alpha: np.ndarray | None, layout: str, encoding: Encoding) -> VideoFrame:
     """A tagged video-range frame of planar YUV from RGB, or from one grey channel."""
     frame = VideoFrame(picture.shape[1], picture.shape[0], layout)
     bits, planes = depth(frame), _channels(frame)
-    if bits > 8 or picture.dtype != np.uint8:
-        picture = to_depth(picture, np.uint16)
-    top = np.iinfo(picture.dtype).max
-    if picture.ndim == 2:
-        black, span = 16 << (bits - 8), 219 << (bits - 8)
-        channels = [cv2.addWeighted(picture, span / top, picture, 0, black)]
+    channels = picture.planes if isinstance(picture, Yuv) else _coded(picture, bits, encoding)
+    if len(channels) == 1:
         planes[1][:] = planes[2][:] = 1 << (bits - 1)
-    else:
-        matrix = _to_yuv(encoding.matrix, bits, False)[:3] / (top, top, top, 1)
-        channels = list(cv2.split(cv2.transform(picture, matrix)))
     for plane, channel in zip(planes, channels, strict=False):
         if plane.shape != channel.shape:
             channel = cv2.resize(channel, plane.shape[::-1], interpolation=cv2.INTER_AREA)
@@ -116,6 +102,16 @@ def filter_graph(frame: VideoFrame, name: str, arguments: str) -> Graph:
     return graph
 
 
+def _coded(picture: np.ndarray, bits: int, encoding: Encoding) -> Sequence[np.ndarray]:
+    """Y, U and V at full size, or of grey only Y."""
+    if bits > 8 or picture.dtype != np.uint8:
+        picture = to_depth(picture, np.uint16)
+    top = np.iinfo(picture.dtype).max
+    if picture.ndim == 2:
+        return [cv2.addWeighted(picture, (219 << (bits - 8)) / top, picture, 0, 16 << (bits - 8))]
+    return cv2.split(cv2.transform(picture, yuv_matrix(encoding, bits, top)))
+
+
 def _channels(frame: VideoFrame) -> list[np.ndarray]:
     """Views of the frame's channels, in the order RGBA or YUVA."""
     order = ">" if frame.format.is_big_endian else "<"
@@ -130,19 +126,3 @@ def _channels(frame: VideoFrame) -> list[np.ndarray]:
 def _samples(plane: VideoPlane, dtype: np.dtype, per_pixel: int) -> np.ndarray:
     rows = np.frombuffer(cast(bytes, plane), dtype).reshape(plane.height, -1)[:, : plane.width * per_pixel]
     return rows if plane.line_size > 0 else rows[::-1]
-
-
-@cache
-def _to_yuv(matrix: str, bits: int, full_range: bool) -> np.ndarray:
-    """The 4x4 affine map from RGB in 0..1 to YUV code values."""
-    red, blue, _ = MATRICES[matrix]
-    luma, step = np.array([red, 1 - red - blue, blue]), 2 ** (bits - 8)
-    luma_span, chroma_span = (2**bits - 1,) * 2 if full_range else (219 * step, 224 * step)
-    return np.array(
-        [
-            [*luma * luma_span, 0 if full_range else 16 * step],
-            [*((0, 0, 1) - luma) / (2 - 2 * blue) * chroma_span, 128 * step],
-            [*((1, 0, 0) - luma) / (2 - 2 * red) * chroma_span, 128 * step],
-            [0, 0, 0, 1],
-        ]
-    )

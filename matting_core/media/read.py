@@ -13,13 +13,18 @@ from matting_core.media.clip import Clip
 from matting_core.media.decode import MovieDecoder, picture_frame
 from matting_core.media.pixels import filter_graph, unpack
 from matting_core.media.source import Source, open_container
+from matting_core.media.yuv import Frame
 
 Footage = Source | np.ndarray  # an array is a still that was decoded elsewhere
 
 
 class Picture(NamedTuple):
-    rgb: np.ndarray
+    frame: Frame
     alpha: np.ndarray | None  # None if opaque
+
+    @property
+    def rgb(self) -> np.ndarray:
+        return np.asarray(self.frame)
 
 
 def read(source: Footage, clip: Clip, spans: Iterable[range]) -> Generator[Picture, None, None]:
@@ -66,7 +71,9 @@ def _upright(frame: av.VideoFrame, clip: Clip, name: str) -> Picture:
         return cv2.flip(pixels, 0) if up_down else pixels
 
     rgb, alpha = unpack(frame, clip.encoding, clip.deep)
-    return Picture(turn(rgb), None if alpha is None else turn(alpha))
+    return Picture(
+        turn(np.asarray(rgb)) if any(clip.orientation) else rgb, None if alpha is None else turn(alpha)
+    )
 
 
 def _deinterlaced(decoder: MovieDecoder, clip: Clip, span: range) -> Iterator[av.VideoFrame]:

@@ -15,6 +15,7 @@ from matting_core.errors import InputError
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, convert, to_depth
 from matting_core.media.layers import Layers, Write
+from matting_core.media.yuv import resized
 
 _PANEL = 640  # the longer side
 
@@ -42,7 +43,7 @@ def review_writer(clip: Clip, path: Path) -> Iterator[Write]:
 
     def write(layers: Layers) -> None:
         source, alpha, composite = (
-            cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
+            resized(pixels, (width, height), cv2.INTER_AREA)
             for pixels in (layers.source, layers.alpha, layers.composite)
         )
         source, composite = (convert(rgb, clip.encoding, DISPLAY) for rgb in (source, composite))

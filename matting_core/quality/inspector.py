@@ -1,11 +1,15 @@
 """Watch a chunk's mattes go by: score every frame, and keep a picture of the worst."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 
+from matting_core.matte.batches import LARGEST
+from matting_core.matte.device import PACES
 from matting_core.matte.matte import Matte
+from matting_core.matte.transfer import download
+from matting_core.media.color import to_depth
 from matting_core.quality.faults import SIDE, FaultMeter
 from matting_core.quality.sheet import contact_row
 
@@ -21,11 +25,21 @@ class Inspector:
         self._ends = {frames[-(-len(frames) * (part + 1) // parts) - 1] for part in range(parts)}
         self._composite, self._aspect, self._meter = composite, aspect, FaultMeter()
         self._worst: tuple[float, int, Matte] | None = None
+        self._waiting: list[tuple[int, Matte]] = []
 
     def see(self, index: int, matte: Matte) -> None:
-        step = -(-max(matte.alpha.shape) // SIDE)
-        alpha = _pixels(matte.alpha[::step, ::step])
-        scores = self._meter.measure(_pixels(matte.picture[::step, ::step]), alpha)
+        """Frames on an accelerator are fetched several at a time."""
+        self._waiting.append((index, matte))
+        if index in self._ends or len(self._waiting) == LARGEST or not PACES[matte.alpha.device.type].apart:
+            batch, self._waiting = self._waiting, []
+            step = -(-max(matte.alpha.shape) // SIDE)
+            pictures = _pixels([seen.picture[::step, ::step] for _, seen in batch])
+            alphas = _pixels([seen.alpha[::step, ::step] for _, seen in batch])
+            for seen, picture, alpha in zip(batch, pictures, alphas, strict=True):
+                self._score(*seen, picture, alpha)
+
+    def _score(self, index: int, matte: Matte, picture: np.ndarray, alpha: np.ndarray) -> None:
+        scores = self._meter.measure(picture, alpha)
         self.scores.append([round(score, 2) for score in scores])
         # Among faultless frames, show the one with most of the subject in it rather than a slate.
         rank = max(scores) + 1e-3 * float(alpha.mean()) / 255
@@ -33,11 +47,9 @@ class Inspector:
             self._worst = rank, index, matte
         if index in self._ends:
             (_, shown, matte), self._worst = self._worst, None
-            panels = [_pixels(panel) for panel in (matte.picture, matte.trimap(), matte.alpha)]
+            panels = [_pixels([panel])[0] for panel in (matte.picture, matte.trimap(), matte.alpha)]
             self.rows[shown] = contact_row([*panels, self._composite(shown, matte)], self._aspect)
 
 
-def _pixels(tensor: torch.Tensor) -> np.ndarray:
-    if tensor.is_floating_point():
-        tensor = (tensor.clamp(0, 1) * 255).round().to(torch.uint8)
-    return tensor.contiguous().cpu().numpy()
+def _pixels(tensors: Sequence[torch.Tensor]) -> list[np.ndarray]:
+    return [to_depth(np.ascontiguousarray(pixels), np.uint8) for pixels in download(tensors)]

@@ -9,6 +9,7 @@ import numpy as np
 from matting_core.media.clip import Clip
 from matting_core.media.color import to_depth, view
 from matting_core.media.read import Footage, read
+from matting_core.media.yuv import resized
 from matting_core.overlap import ahead
 
 SIDE = 512
@@ -20,9 +21,4 @@ def proxies(source: Footage, clip: Clip, frames: range) -> Iterator[np.ndarray]:
     size = max(1, round(scale * clip.displayed_width)), max(1, round(scale * clip.height))
     with closing(ahead(read(source, clip, [frames]), clip.large)) as pictures:
         for picture in pictures:
-            rgb = picture.rgb
-            while (
-                rgb.shape[1] >= 2 * size[0] and rgb.shape[0] >= 2 * size[1]
-            ):  # far quicker than one odd step
-                rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2))
-            yield to_depth(view(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), clip.encoding), np.uint8)
+            yield to_depth(view(resized(picture.frame, size, cv2.INTER_AREA), clip.encoding), np.uint8)

@@ -5,18 +5,20 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from matting_core.media.yuv import Frame, resized
+
 Color = tuple[float, float, float]
 THUMBNAIL = 192  # pixels along the longer side
 LEAST_COVER = 0.08  # of the frame
 
 
-def thumbnail(frame: np.ndarray, taps: int = 5) -> np.ndarray:
+def thumbnail(frame: Frame, taps: int = 5) -> np.ndarray:
     """A small float32 RGB copy in 0..1; each of its pixels is the mean of `taps`² of the frame's."""
     scale = THUMBNAIL / max(frame.shape[:2])
     width, height = (max(2, round(length * scale)) for length in frame.shape[1::-1])
-    samples = cv2.resize(frame, (taps * width, taps * height), interpolation=cv2.INTER_NEAREST)
+    samples = resized(frame, (taps * width, taps * height), cv2.INTER_NEAREST)
     small = cv2.resize(samples.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
-    return np.clip(small / 255 if frame.dtype == np.uint8 else small, 0, 1)
+    return np.clip(small / 255 if samples.dtype == np.uint8 else small, 0, 1)
 
 
 def without_bars(small: np.ndarray) -> tuple[slice, slice]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from matting_core.media.yuv import Frame
 from matting_core.subject.outline import Outline, find_outline, outline_fits
 from matting_core.subject.screen import Color, find_screen, screen_mask, thumbnail, without_bars
 
@@ -56,7 +57,7 @@ def screen_at(picture: np.ndarray, index: int, setups: Sequence[Setup]) -> np.nd
     return screen_mask(picture / np.float32(255), nearest_setups(index, setups)[0].color)
 
 
-def setup_of(frame: np.ndarray, index: int, setups: Sequence[Setup]) -> Setup:
+def setup_of(frame: Frame, index: int, setups: Sequence[Setup]) -> Setup:
     """The screen to key this frame against. It depends on no other frame, so chunks agree."""
     small = thumbnail(frame, taps=2)
     nearest = nearest_setups(index, setups)

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from matting_core.errors import InputError
-from matting_core.matte import matter as matter_module
+from matting_core.matte import batches
 from matting_core.matte.matter import CONTEXT, Matter
 from matting_core.subject.setups import find_setups
 from matting_core.trimap.mask import trimap_from_mask
@@ -69,7 +69,7 @@ def test_fast_motion_and_cuts_leave_no_ghost(quality):
 def test_a_range_with_its_context_matches_the_whole(quality, monkeypatch):
     frames = [shoot(shift=index / 8, seed=index)[0] for index in range(5)]
     whole, setups = key(frames, quality), find_setups(enumerate(frames))
-    monkeypatch.setitem(matter_module.BATCH_PIXELS, "cpu", 1)
+    monkeypatch.setattr(batches, "LARGEST", 1)
     part = list(
         Matter(quality=quality, device="cpu").key(frames[2 - CONTEXT : 3 + CONTEXT], setups, 2 - CONTEXT)
     )

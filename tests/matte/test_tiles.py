@@ -37,7 +37,7 @@ def test_over_equals_the_plain_blend(height, width, dtype):
     top, bottom = (torch.rand(2, height, width, 3) * white).to(dtype)
     alpha = (torch.linspace(-2, 3, width).clamp(0, 1).expand(height, -1) * white).to(dtype)
     expected = bottom.double().lerp(top.double(), alpha[..., None].double() / white)
-    assert (over(top, alpha, bottom) - expected).abs().max() <= 0.501 * white / 255
+    assert (over([top], [alpha], [bottom])[0] - expected).abs().max() <= 0.501 * white / 255
 
 
 @pytest.mark.parametrize("fold", [1, 2])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from matting_core.composite.background import blurred
+from matting_core.composite.blur import blurred
 from matting_core.composite.controls import adjust
 from matting_core.errors import InputError
 from matting_core.matte.matte import Matte

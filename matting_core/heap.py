@@ -1,0 +1,20 @@
+"""Tell glibc's allocator what to do with the memory of frames that are done."""
+
+import ctypes
+import platform
+
+_libc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
+
+
+def keep_freed_memory() -> None:
+    """From now on. Handing each frame's memory back and faulting it in again takes a tenth of a render."""
+    if _libc:
+        for setting, megabytes in ((_TRIM_THRESHOLD, 512), (_TOP_PAD, 64), (_MMAP_THRESHOLD, 32)):
+            _libc.mallopt(setting, megabytes << 20)
+
+
+def release_memory() -> None:
+    """Hand it back now. What each thread has freed soon comes to hundreds of megabytes."""
+    if _libc:
+        _libc.malloc_trim(0)

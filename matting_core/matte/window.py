@@ -1,0 +1,45 @@
+"""The part of a frame that holds all but the bare screen. The network need not see the rest."""
+
+from typing import NamedTuple, Self
+
+from torch import Tensor
+
+BARE = 0.7  # a cell that is this surely screen by its colour and evenness holds nothing
+MARGIN, SNAP = 40, 64  # pixels. On this grid the network's strides fall as they do on the whole frame.
+
+
+class Window(NamedTuple):
+    """In cells."""
+
+    rows: slice
+    columns: slice
+
+    @classmethod
+    def whole(cls, cells: Tensor) -> Self:
+        return cls(*(slice(0, length) for length in cells.shape[2:]))
+
+    @classmethod
+    def around(cls, empty: Tensor, cell: int) -> Self:
+        """From the Nx1xhxw seeds. The margin takes in hair that is too faint for them."""
+        marked, margin, snap = (empty < BARE).any(0)[0], MARGIN // cell, SNAP // cell
+
+        def span(line: Tensor) -> slice:
+            found = line.nonzero()[:, 0].tolist() or [0]
+            stop = -(-(found[-1] + 1 + margin) // snap) * snap
+            return slice(max(0, found[0] - margin) // snap * snap, min(stop, len(line)))
+
+        return cls(span(marked.any(1)), span(marked.any(0)))
+
+    def of(self, planes: Tensor) -> Tensor:
+        return planes[..., self.rows, self.columns]
+
+    def of_pixels(self, frames: Tensor, cell: int, halo: int = 0) -> Tensor:
+        """Of NxHxWxC frames with a margin of `halo`, which it keeps."""
+        rows, columns = (slice(cell * side.start, cell * side.stop + 2 * halo) for side in self)
+        return frames[:, rows, columns]
+
+    def laid_on(self, whole: Tensor, planes: Tensor) -> Tensor:
+        """A copy of `whole` with the window's `planes` in their place."""
+        result = whole.clone()
+        self.of(result).copy_(planes)
+        return result

@@ -1,0 +1,80 @@
+"""YUV and RGB as arrays. Nothing here imports PyAV.
+
+OpenCV converts. swscale's quick path repeats chroma samples and darkens by a level or more, its accurate
+path takes three times as long, and its 16-bit white is not 65535.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from matting_core.media.color import Encoding
+
+# Luma weights of red and blue, and the ITU-T H.273 number.
+MATRICES = {"bt709": (0.2126, 0.0722, 1), "bt601": (0.299, 0.114, 6), "bt2020": (0.2627, 0.0593, 9)}
+
+
+@dataclass(frozen=True)
+class Yuv:
+    """An 8-bit 4:2:0 picture of even sides, which is half the bytes of RGB. `np.asarray` gives its RGB."""
+
+    planes: Sequence[np.ndarray]
+    encoding: Encoding
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return *self.planes[0].shape, 3
+
+    def __array__(self, *_: object, **__: object) -> np.ndarray:
+        return to_rgb(self.planes, self.encoding)
+
+
+Frame = np.ndarray | Yuv  # HxWx3
+
+
+def resized(frame: Frame, size: Sequence[int], method: int) -> np.ndarray:
+    """RGB of that width and height. YUV is converted once it is small."""
+
+    def scale(pixels: np.ndarray) -> np.ndarray:
+        # Halving is far quicker than one odd step.
+        while method == cv2.INTER_AREA and pixels.shape[1] >= 2 * size[0] and len(pixels) >= 2 * size[1]:
+            pixels = cv2.resize(pixels, (pixels.shape[1] // 2, len(pixels) // 2))
+        return cv2.resize(pixels, size, interpolation=method)
+
+    return to_rgb([*map(scale, frame.planes)], frame.encoding) if isinstance(frame, Yuv) else scale(frame)
+
+
+def to_rgb(planes: Sequence[np.ndarray], encoding: Encoding, bits: int = 8) -> np.ndarray:
+    """From planes of code values: uint8 from uint8, and from float32 about 0..1."""
+    size = planes[0].shape[::-1]
+    yuv = cv2.merge([plane if plane.shape[::-1] == size else cv2.resize(plane, size) for plane in planes])
+    return cv2.transform(yuv, rgb_matrix(encoding, bits) * (255 if yuv.dtype == np.uint8 else 1))
+
+
+def rgb_matrix(encoding: Encoding, bits: int = 8) -> np.ndarray:
+    """The 3x4 affine map from YUV code values to RGB in 0..1."""
+    return np.linalg.inv(_to_yuv(encoding.matrix, bits, encoding.full_range))[:3]
+
+
+def yuv_matrix(encoding: Encoding, bits: int, white: int) -> np.ndarray:
+    """The 3x4 affine map from RGB in 0..`white` to YUV code values of video range."""
+    return _to_yuv(encoding.matrix, bits, False)[:3] / (white, white, white, 1)
+
+
+@cache
+def _to_yuv(matrix: str, bits: int, full_range: bool) -> np.ndarray:
+    """The 4x4 affine map from RGB in 0..1 to YUV code values."""
+    red, blue, _ = MATRICES[matrix]
+    luma, step = np.array([red, 1 - red - blue, blue]), 2 ** (bits - 8)
+    luma_span, chroma_span = (2**bits - 1,) * 2 if full_range else (219 * step, 224 * step)
+    return np.array(
+        [
+            [*luma * luma_span, 0 if full_range else 16 * step],
+            [*((0, 0, 1) - luma) / (2 - 2 * blue) * chroma_span, 128 * step],
+            [*((1, 0, 0) - luma) / (2 - 2 * red) * chroma_span, 128 * step],
+            [0, 0, 0, 1],
+        ]
+    )
