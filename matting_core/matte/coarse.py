@@ -37,7 +37,7 @@ class EncoderDecoder(nn.Module):
 
     def forward(self, cells: Cells, seeds: Seeds) -> Coarse:
         mean = cells.mean
-        plate, subject = fill(mean, seeds.empty), fill(mean, seeds.solid)
+        plate, subject = fill(torch.cat([mean, mean]), torch.cat([seeds.empty, seeds.solid])).chunk(2)
         on_screen = (seeds.key.amax(1, keepdim=True) > 0).float()
         difference, span = mean - plate, subject - plate
         chroma = plate - plate.mean(1, keepdim=True)

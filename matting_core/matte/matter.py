@@ -135,12 +135,11 @@ class Matter:
             setups = [replace(setup, outline=()) for setup in setups]
         # A window is a batch's, so only frames that come one by one get the same matte with it.
         windowed = not (self.best or pace.apart) and 2 * height * width > pace.batch_pixels
-        mattes = on_screen(self.network, pictures, setups, self.despill, windowed)
+        network = self.network.for_frames(height * width)
+        mattes = on_screen(network, pictures, setups, self.despill, windowed)
         if self.best:
             setups = [replace(setup, outline=tuple((1 - x, y) for x, y in setup.outline)) for setup in setups]
-            mirrored = on_screen(
-                self.network, [picture.flip(1) for picture in pictures], setups, self.despill
-            )
+            mirrored = on_screen(network, [picture.flip(1) for picture in pictures], setups, self.despill)
             mattes = list(map(with_mirrored, mattes, mirrored))
         return list(map(self._pick, mattes, batch))
 

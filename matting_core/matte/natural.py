@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from matting_core.matte.matte import Matte
-from matting_core.matte.steady import TILE
+from matting_core.matte.steady import SPAN
 from matting_core.subject.regions import distance_to, joined_to
 from matting_core.trimap.band import THIN
 
@@ -66,7 +66,7 @@ def _assemble(
 ) -> Matte:
     """With no screen there is no plate, and so no shadow to carry over."""
     grid = [-(-length // CELL) for length in frame.shape[1::-1]]
-    padding = [(0, -length % (TILE // CELL)) for length in grid[::-1]]
+    padding = [(0, -length % SPAN) for length in grid[::-1]]
 
     def on_cells(pixels: np.ndarray, white: float) -> torch.Tensor:
         quartered = cv2.resize(pixels, [4 * length for length in grid], interpolation=cv2.INTER_NEAREST)

@@ -1,5 +1,8 @@
 """The matting network in its three layouts: an encoder-decoder, then refinement."""
 
+import copy
+from typing import Self
+
 from torch import Tensor, nn
 
 from matting_core.errors import InputError
@@ -9,6 +12,7 @@ from matting_core.matte.refine import Refinement
 from matting_core.trimap.cells import Cells, summarise
 
 LAYOUTS = ("fast", "best", "paper")
+LARGER_CELLS = {4_500_000: 16, 1_500_000: 10}  # for `fast`, on frames of more than so many pixels
 
 
 class Network(nn.Module):
@@ -33,6 +37,14 @@ class Network(nn.Module):
             self.coarse, self.refine = VggEncoderDecoder(), PaperRefinement()
         else:
             raise InputError(f"unknown network layout {layout!r}; choose from {', '.join(LAYOUTS)}")
+
+    def for_frames(self, pixels: int) -> Self:
+        """The same weights, with cells that show a subject at about the scale they were trained on."""
+        network = copy.copy(self)
+        if self.layout == "fast":
+            network.cell = next((cell for least, cell in LARGER_CELLS.items() if pixels > least), self.cell)
+            network.tile = self.tile // self.cell * network.cell
+        return network
 
     def cells(self, pictures: Tensor) -> Cells:
         """NxHxWx3 pictures as the encoder-decoder reads them."""

@@ -21,11 +21,11 @@ from matting_core.trimap.cells import Cells, grow, white
 from matting_core.trimap.screen import Seeds, given_seeds, ramp, screen_seeds
 
 DIMMEST = 0.3  # for the network, a darker frame, as in a fade, or a darker screen is brightened to this
-SPILL_FLOOR = 0.004  # less than this is left alone, so that most of a subject keeps its exact colour
+SPILL_FLOOR = 0.006  # less than this is left alone, so that most of a subject keeps its exact colour
 SURE = (0.4, 0.7)  # the belief at which a cell starts to be settled, and at which it wholly is
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def on_screen(
     network: Network, pictures: list[Tensor], setups: Sequence[Setup], despill: float, windowed: bool = False
 ) -> list[Matte]:
@@ -36,9 +36,8 @@ def on_screen(
     fade = _brighten(cells, DIMMEST / cells.mean.amax((1, 2, 3), keepdim=True))
     seeds = screen_seeds(cells, color)
     dimness = _brighten(cells, DIMMEST / seeds.key.amax(1, keepdim=True))
-    window = (
-        Window.around(seeds.empty * ~seeds.absent, network.cell) if windowed else Window.whole(cells.mean)
-    )
+    bare, span = seeds.empty * ~seeds.absent, network.tile // network.cell
+    window = Window.around(bare, span) if windowed else Window.whole(bare)
     seen = Seeds(window.of(seeds.empty), window.of(seeds.solid), seeds.key * dimness, seeds.absent)
     coarse, gain = network.coarse(Cells(*map(window.of, cells)), seen), fade * dimness
 
@@ -56,7 +55,7 @@ def on_screen(
     return _mattes(network, pictures, solve(network, padded, plan), known, plates, cells)
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def with_trimap(network: Network, picture: Tensor, trimap: Tensor, refine: bool) -> Matte:
     """The matte of one picture on any background. `trimap` is HxW uint8 of 0, 128 and 255, and is obeyed."""
     padded, cells = _reduce(network, [picture])

@@ -67,6 +67,6 @@ def solve(network: Network, padded: Tensor, plan: Plan, refine: bool = True) -> 
         )
         deliver(tiles, torch.addcmul(trim(picture, halo // fold), refined.correction, (1 - solid) / gain))
 
-    for tiles in Tiles.where(any_in_tile(plan.spilt, tile // cell, 1) & ~not_solid).batches(tile):
+    for tiles in Tiles.where(any_in_tile(plan.spilt, tile // cell) & ~not_solid).batches(tile):
         deliver(tiles, to_planes(tiles.cut(padded[:, halo:, halo:], tile), fold))
     return alphas, foregrounds

@@ -16,7 +16,7 @@ from matting_core.trimap.cells import grow
 from matting_core.trimap.fill import enlarge
 from matting_core.trimap.screen import ramp
 
-TILE = 32
+SPAN = 4  # cells on a side of a tile
 MISMATCH = 0.04  # a neighbour whose picture differs by this much after warping has 1/e of a vote
 
 Trio = tuple[Matte | None, Matte, Matte | None]
@@ -48,19 +48,19 @@ def where_still(trios: Sequence[tuple[Matte, Matte, Matte]]) -> list[Matte]:
     # Both neighbours weigh the same, so a slow drift neither lags nor smears.
     look, *others = (torch.stack([matte.look for matte in mattes]) for mattes in (nows, befores, afters))
     change = torch.maximum(*((other - look).abs_() for other in others)).amax(1, keepdim=True)
-    still, span = ramp(grow(change), 0.04, 0.015), TILE // cell
+    still, tile = ramp(grow(change), 0.04, 0.015), SPAN * cell
     unknown = torch.stack([matte.known for matte in nows]).amax(1, keepdim=True) < 1
     tiles = Tiles.where(
-        any_in_tile((still > 0) & unknown, span, 1)[:, : -(-height // TILE), : -(-width // TILE)]
+        any_in_tile((still > 0) & unknown, SPAN, 1)[:, : -(-height // tile), : -(-width // tile)]
     )
     if not len(tiles.frame):
         return list(nows)
-    weight = tiles.cut(F.pad(still, (1,) * 4, mode="replicate")[:, 0, ..., None], span, 1)
+    weight = tiles.cut(F.pad(still, (1,) * 4, mode="replicate")[:, 0, ..., None], SPAN, 1)
     weight = spread(weight, cell, cell)[:, :, None]
     alphas = [
-        pad([matte.alpha[..., None] for matte in mattes], TILE, 0) for mattes in (nows, befores, afters)
+        pad([matte.alpha[..., None] for matte in mattes], tile, 0) for mattes in (nows, befores, afters)
     ]
-    own, earlier, later = (to_planes(tiles.cut(alpha, TILE)) for alpha in alphas)
+    own, earlier, later = (to_planes(tiles.cut(alpha, tile)) for alpha in alphas)
     tiles.paste(alphas[0], to_pixels(own.lerp((earlier + own + later) / 3, weight), alphas[0].dtype))
     return [replace(now, alpha=alpha[:height, :width, 0]) for now, alpha in zip(nows, alphas[0], strict=True)]
 

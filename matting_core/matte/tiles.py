@@ -71,13 +71,16 @@ def pad(frames: Sequence[Tensor], tile: int, halo: int) -> Tensor:
 def to_planes(tiles: Tensor, fold: int = 1) -> Tensor:
     """KxSxSxC pixels as KxCxFxsxs float32 in 0..1, where F runs over a block of `fold`² pixels."""
     blocks = tiles.unflatten(2, (-1, fold)).unflatten(1, (-1, fold)).permute(0, 5, 2, 4, 1, 3)
-    planes = blocks.to(torch.float32, memory_format=torch.contiguous_format, copy=True).flatten(2, 3)
+    planes = blocks.clone(memory_format=torch.contiguous_format).float().flatten(2, 3)
     return planes.mul_(1 / 255) if tiles.dtype == torch.uint8 else planes
 
 
 def to_pixels(planes: Tensor, dtype: torch.dtype) -> Tensor:
     """The reverse of `to_planes`, which spends `planes`. Float values above 1 are kept."""
-    planes = planes.mul_(255).add_(0.5).clamp_(0, 255) if dtype == torch.uint8 else planes.clamp_(min=0)
+    if dtype == torch.uint8:  # by way of int16, for which conversion and clamping are quicker
+        planes = planes.mul_(255).add_(0.5).to(torch.int16).clamp_(0, 255)
+    else:
+        planes.clamp_(min=0)
     count, channels, area, rows, columns = planes.shape
     fold = math.isqrt(area)
     pixels = planes.new_empty(count, rows, fold, columns, fold, channels, dtype=dtype)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 from torch import Tensor
 
 BARE = 0.7  # a cell that is this surely screen by its colour and evenness holds nothing
-MARGIN, SNAP = 40, 64  # pixels. On this grid the network's strides fall as they do on the whole frame.
+MARGIN, SNAP = 5, 8  # cells. From this grid the network's strides fall as they do on the whole frame.
 
 
 class Window(NamedTuple):
@@ -19,14 +19,14 @@ class Window(NamedTuple):
         return cls(*(slice(0, length) for length in cells.shape[2:]))
 
     @classmethod
-    def around(cls, empty: Tensor, cell: int) -> Self:
-        """From the Nx1xhxw seeds. The margin takes in hair that is too faint for them."""
-        marked, margin, snap = (empty < BARE).any(0)[0], MARGIN // cell, SNAP // cell
+    def around(cls, empty: Tensor, tile: int) -> Self:
+        """In whole tiles of `tile` cells. The margin takes in hair too faint for the Nx1xhxw seeds."""
+        marked = (empty < BARE).any(0)[0]
 
         def span(line: Tensor) -> slice:
             found = line.nonzero()[:, 0].tolist() or [0]
-            stop = -(-(found[-1] + 1 + margin) // snap) * snap
-            return slice(max(0, found[0] - margin) // snap * snap, min(stop, len(line)))
+            start, stop = max(0, found[0] - MARGIN) // SNAP * SNAP, found[-1] + 1 + MARGIN
+            return slice(start // tile * tile, min(-(-stop // tile) * tile, len(line)))
 
         return cls(span(marked.any(1)), span(marked.any(0)))
 

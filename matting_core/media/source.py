@@ -14,7 +14,7 @@ from matting_core.errors import InputError
 
 MAX_SIDE = 16384
 MAX_HOURS = 24
-THREADS = min((os.cpu_count() or 1) + 1, 8)  # of each codec; every thread holds frames of its own
+THREADS = min(os.cpu_count() or 1, 16)  # of each codec; every thread holds frames of its own
 
 # Decoders round rows up before they compare with this.
 DECODER_LIMITS = {"max_pixels": str((MAX_SIDE + 128) ** 2)}

@@ -40,10 +40,10 @@ def summarise(pictures: Tensor, cell: int, samples: int) -> Cells:
     small = small.reshape(count, 3, -1, *grid)
 
     def extreme(bands: Tensor, pick: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
-        """Halving by shifts keeps every pass contiguous. Each cell's answer ends in its first pixel."""
-        line, shift = bands.flatten(2), 3 * cell // 2
-        while shift >= 3:
-            line, shift = pick(line[..., :-shift], line[..., shift:]), shift // 2
+        """Doubling by shifts keeps every pass contiguous. Each cell's answer ends in its first pixel."""
+        line, covered = bands.flatten(2), 1
+        while shift := min(covered, cell - covered):
+            line, covered = pick(line[..., : -3 * shift], line[..., 3 * shift :]), covered + shift
         return line.unfold(2, 3, 3 * cell).permute(0, 3, 1, 2).contiguous() * scale
 
     bands = pictures.unflatten(1, (-1, cell))
