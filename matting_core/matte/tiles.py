@@ -37,15 +37,18 @@ class Tiles(NamedTuple):
         return _windows(frames, side, tile)[self].view(frames.dtype).unflatten(2, (side, -1))
 
     def paste(self, frames: Tensor, tiles: Tensor) -> None:
-        tile = tiles.shape[1]
-        _windows(frames, tile, tile)[self] = tiles.contiguous().flatten(2).view(torch.int32)
+        windows = _windows(frames, tiles.shape[1], tiles.shape[1])
+        windows[self] = tiles.contiguous().flatten(2).view(windows.dtype)
 
 
 def _windows(frames: Tensor, side: int, step: int) -> Tensor:
-    """Indexing costs the same for each element whatever its size, so bytes are moved four at a time."""
-    pixel = frames.shape[3] * frames.element_size()
-    words = frames.flatten(2).view(torch.int32)
-    return words.unfold(1, side, step).unfold(2, side * pixel // 4, step * pixel // 4)
+    """Indexing costs the same for each element whatever its size, so bytes are moved several at a time."""
+    rows, channels = frames.flatten(2), frames.shape[3]
+    starts = (*rows.stride()[:2], int(rows.storage_offset()))
+    aligned = math.gcd(side * channels, step * channels, rows.shape[2], *starts)
+    words = rows.view(torch.int32 if aligned * rows.element_size() % 8 else torch.int64)
+    in_words = words.element_size() // rows.element_size()
+    return words.unfold(1, side, step).unfold(2, side * channels // in_words, step * channels // in_words)
 
 
 def any_in_tile(marked: Tensor, tile: int, ring: int = 0) -> Tensor:
