@@ -12,7 +12,7 @@ import torch
 from matting_core.composite.controls import adjust
 from matting_core.composite.regions import regions
 from matting_core.matte.matte import Keyed, Matte
-from matting_core.matte.matter import CONTEXT, Matter
+from matting_core.matte.matter import CONTEXT, STRIDE, Matter
 from matting_core.matte.natural import empty
 from matting_core.media.clip import Clip
 from matting_core.media.color import carry_back, view
@@ -39,7 +39,8 @@ def key_frames(
 ) -> Generator[Keyed, None, None]:
     """A frame's result does not depend on which range it is asked for in."""
     matter = make_matter(settings)
-    wider = common(widen(frames, CONTEXT, clip), range(shots[0].first, shots[-1].last + 1))
+    context = STRIDE if settings.quality == "fast" and not all(shot.setups for shot in shots) else CONTEXT
+    wider = common(widen(frames, context, clip), range(shots[0].first, shots[-1].last + 1))
     keeps = regions(settings.keep, plan.keep, clip, frames)
     garbages = regions(settings.garbage, plan.garbage, clip, frames)
     waiting: deque[tuple[Picture, Frame]] = deque()
@@ -91,7 +92,7 @@ def _mattes(
     if shot.setups:
         return matter.key(views, shot.setups, frames.start, lanes, kept, dropped)
     if kept:
-        return matter.cut_out(views, kept, lanes)
+        return matter.cut_out(views, kept, frames.start, lanes)
     return (empty(np.asarray(frame), matter.device) for frame in views)
 
 

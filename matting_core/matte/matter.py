@@ -14,10 +14,11 @@ from matting_core.matte.batches import Batcher
 from matting_core.matte.device import PACES, pick_device
 from matting_core.matte.gate import keep_only, take_out
 from matting_core.matte.matte import Matte
-from matting_core.matte.natural import cut_out, reduced
+from matting_core.matte.natural import Sketch, at_full_size, reduced, sketch
 from matting_core.matte.passes import on_screen, with_trimap
 from matting_core.matte.steady import steady, with_mirrored
 from matting_core.matte.transfer import upload
+from matting_core.matte.unscreened import Masked, sketches
 from matting_core.media.yuv import Frame
 from matting_core.networks import Networks
 from matting_core.overlap import in_lanes
@@ -26,6 +27,7 @@ from matting_core.subject.setups import Setup, setup_behind, setup_of
 from matting_core.trimap.band import TrimapNetwork, trimap_around
 
 CONTEXT = 1  # a matte depends on this many frames on either side
+STRIDE = 4  # or with no screen on this many, since one in so many is always solved
 QUALITIES = ("fast", "best")
 # With no screen: about how long a frame's longer side is for the matting network, and for the trimap network.
 SIDES = {"fast": (600, 384), "best": (2048, 512)}
@@ -83,15 +85,16 @@ class Matter:
             yield from steady(mattes, self.best, batcher)
 
     def cut_out(
-        self, frames: Iterable[Frame], masks: Iterable[np.ndarray], lanes: int = 1
+        self, frames: Iterable[Frame], masks: Iterable[np.ndarray], first: int = 0, lanes: int = 1
     ) -> Iterator[Matte]:
         """Mattes of the masks' object on consecutive frames with any background."""
-        pairs = zip(frames, masks, strict=False)
-        for head in pairs:
-            mattes = in_lanes(
-                lambda pair: self._cut_out(np.asarray(pair[0]), pair[1]), chain([head], pairs), lanes
-            )
-            yield from steady(mattes, self.best, Batcher(self.device, head[0].shape))
+        given = map(Masked, count(first), frames, masks)
+        for head in given:
+            deep = isinstance(head.frame, np.ndarray) and head.frame.dtype != np.uint8  # too big to queue
+            stride = 1 if self.best or deep else STRIDE
+            small = sketches(chain([head], given), self._sketch, SIDES[self.quality][0], stride, lanes)
+            mattes = in_lanes(lambda pair: at_full_size(*pair, self.device), small, lanes)
+            yield from steady(mattes, self.best, Batcher(self.device, head.frame.shape))
 
     def solve(
         self, frame: np.ndarray, trimap: np.ndarray, *, refine: bool = True, screen: Color | None = None
@@ -109,9 +112,12 @@ class Matter:
     def trimap(self, frame: np.ndarray, mask: np.ndarray) -> np.ndarray:
         return trimap_around(self.networks.get(TrimapNetwork), frame, mask, SIDES[self.quality][1])
 
-    def _cut_out(self, frame: np.ndarray, mask: np.ndarray) -> Matte:
-        small = reduced(frame, SIDES[self.quality][0])
-        return cut_out(self._solve, frame, small, self.trimap(small, mask), mask, self.device)
+    def _cut_out(self, frame: Frame, mask: np.ndarray) -> Matte:
+        small = self._sketch(reduced(frame, SIDES[self.quality][0]), mask)
+        return at_full_size(frame, small, self.device)
+
+    def _sketch(self, picture: np.ndarray, mask: np.ndarray) -> Sketch:
+        return sketch(self._solve, picture, self.trimap(picture, mask), mask)
 
     def _solve(self, frame: np.ndarray, trimap: np.ndarray, refine: bool = True) -> Matte:
         network = self.networks.matting("best")  # the fast network knows only screens
@@ -145,5 +151,5 @@ class Matter:
 
     def _pick(self, matte: Matte, given: Given) -> Matte:
         if (kept := given.kept) is not None:
-            matte = keep_only(matte, kept, lambda: self._cut_out(np.asarray(given.frame), kept))
+            matte = keep_only(matte, kept, lambda: self._cut_out(given.frame, kept))
         return matte if given.dropped is None else take_out(matte, given.dropped)

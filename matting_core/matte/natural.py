@@ -1,6 +1,7 @@
 """A frame's matte on any background, from a trimap at its own size or a smaller one."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -8,7 +9,8 @@ import torch
 
 from matting_core.matte.matte import Matte
 from matting_core.matte.steady import SPAN
-from matting_core.subject.regions import distance_to, joined_to
+from matting_core.media.yuv import Frame, resized
+from matting_core.subject.regions import around, distance_to, joined_to
 from matting_core.trimap.band import THIN
 
 CELL = 8
@@ -18,42 +20,42 @@ MARGIN, SNAP = 24, 32  # around the part that is solved, which lies on a grid so
 Solver = Callable[[np.ndarray, np.ndarray], Matte]
 
 
-def reduced(frame: np.ndarray, side: int) -> np.ndarray:
+class Sketch(NamedTuple):
+    """A matte at the size it was solved at, which is the frame's or a smaller one."""
+
+    picture: np.ndarray
+    mask: np.ndarray  # logits at any size
+    trimap: np.ndarray
+    alpha: np.ndarray
+    colours: np.ndarray
+
+
+def reduced(frame: Frame, side: int) -> np.ndarray:
     """By the whole factor that brings its longer side nearest to `side`."""
     factor = round(max(frame.shape[:2]) / side)
     size = [max(1, round(length / max(factor, 1))) for length in frame.shape[1::-1]]
-    return frame if factor <= 1 else cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
+    return np.asarray(frame) if factor <= 1 else resized(frame, size, cv2.INTER_AREA)
 
 
-def cut_out(
-    solve: Solver,
-    frame: np.ndarray,
-    small: np.ndarray,
-    trimap: np.ndarray,
-    mask: np.ndarray,
-    device: torch.device,
-) -> Matte:
-    """`trimap` belongs to `small`, which is `frame` or a reduced copy. `mask` is logits at any size."""
-    white = 255 if frame.dtype == np.uint8 else 1
-    alpha, foreground = (trimap == 255).astype(frame.dtype) * white, frame.copy()
+def sketch(solve: Solver, picture: np.ndarray, trimap: np.ndarray, mask: np.ndarray) -> Sketch:
+    white, size = 255 if picture.dtype == np.uint8 else 1, picture.shape[1::-1]
+    alpha, colours = (trimap == 255).astype(picture.dtype) * white, picture.copy()
     if (trimap == 128).any():
-        left, top, width, height = cv2.boundingRect((trimap == 128).astype(np.uint8))
-        crop = tuple(
-            slice(max(0, start - MARGIN) // SNAP * SNAP, -(-(start + length + MARGIN) // SNAP) * SNAP)
-            for start, length in ((top, height), (left, width))
-        )
-        solved = solve(small[crop], trimap[crop])
-        inside = cv2.resize(mask, small.shape[1::-1])[crop] > 0
-        found = _attached(solved.alpha.cpu().numpy(), inside, white)
-        least = (white * cv2.resize(_limbs(mask), small.shape[1::-1])[crop]).astype(frame.dtype)
+        crop = around(trimap == 128, MARGIN, SNAP)
+        solved = solve(picture[crop], trimap[crop])
+        found = _attached(solved.alpha.cpu().numpy(), cv2.resize(mask, size)[crop] > 0, white)
+        least = (white * cv2.resize(_limbs(mask), size)[crop]).astype(picture.dtype)
         alpha[crop] = np.maximum(found, least)
-        colours = foreground if small is frame else small.copy()
-        colours[crop] = np.where((found >= least)[..., None], solved.foreground.cpu().numpy(), small[crop])
-        if small is not frame:
-            alpha = _lift(frame, small, alpha, colours, foreground)
-    elif small is not frame:
-        alpha = cv2.resize(alpha, frame.shape[1::-1])
-    return _assemble(frame, alpha, foreground, trimap, device)
+        cv2.copyTo(solved.foreground.cpu().numpy(), (found >= least).view(np.uint8), colours[crop])
+    return Sketch(picture, mask, trimap, alpha, colours)
+
+
+def at_full_size(given: Frame, small: Sketch, device: torch.device) -> Matte:
+    frame, alpha, foreground = np.asarray(given), small.alpha, small.colours
+    if frame.shape != small.picture.shape:
+        foreground = frame.copy()
+        alpha = _lift(frame, small.picture, alpha, small.colours, foreground)
+    return _assemble(frame, alpha, foreground, small.trimap, device)
 
 
 def empty(frame: np.ndarray, device: torch.device) -> Matte:

@@ -29,7 +29,7 @@ class Network(nn.Module):
             self.coarse = EncoderDecoder((24, 32, 64, 96), True, self.samples, planes=2, features=12)
             self.refine = Refinement(24, 16, 1, planes=2, features=12)
         elif layout == "best":
-            self.cell, self.samples, self.tile = 4, 4, 64
+            self.cell, self.samples, self.tile = 4, 4, 32
             self.coarse = EncoderDecoder((64, 80, 112, 144, 144), False, self.samples, planes=3, features=24)
             self.refine = Refinement(64, 48, 2, planes=3, features=24)
         elif layout == "paper":

@@ -37,14 +37,17 @@ Frame = np.ndarray | Yuv  # HxWx3
 
 def resized(frame: Frame, size: Sequence[int], method: int) -> np.ndarray:
     """RGB of that width and height. YUV is converted once it is small."""
+    smooth = method == cv2.INTER_AREA
 
-    def scale(pixels: np.ndarray) -> np.ndarray:
+    def scale(pixels: np.ndarray, last_step: int) -> np.ndarray:
         # Halving is far quicker than one odd step.
-        while method == cv2.INTER_AREA and pixels.shape[1] >= 2 * size[0] and len(pixels) >= 2 * size[1]:
+        while smooth and pixels.shape[1] % size[0] and min(np.divide(pixels.shape[1::-1], size)) >= 2:
             pixels = cv2.resize(pixels, (pixels.shape[1] // 2, len(pixels) // 2))
-        return cv2.resize(pixels, size, interpolation=method)
+        return cv2.resize(pixels, size, interpolation=last_step)
 
-    return to_rgb([*map(scale, frame.planes)], frame.encoding) if isinstance(frame, Yuv) else scale(frame)
+    if not isinstance(frame, Yuv):
+        return scale(frame, method)
+    return to_rgb([*map(scale, frame.planes, (method, cv2.INTER_LINEAR, cv2.INTER_LINEAR))], frame.encoding)
 
 
 def to_rgb(planes: Sequence[np.ndarray], encoding: Encoding, bits: int = 8) -> np.ndarray:

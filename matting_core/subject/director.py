@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from matting_core.matte.device import pick_device
-from matting_core.matte.matter import CONTEXT
+from matting_core.matte.matter import STRIDE
 from matting_core.media.clip import Clip
 from matting_core.media.read import Footage, common, widen
 from matting_core.networks import Networks
@@ -76,7 +76,7 @@ class Director:
                 yield self._record(casting, span)
 
     def _settle(self, span: range) -> Shot:
-        casting, frames = self.caster.casting(span), common(span, widen(self.frames, CONTEXT, self.clip))
+        casting, frames = self.caster.casting(span), common(span, widen(self.frames, STRIDE, self.clip))
         shot, cast = self._record(casting, frames), casting.cast
         if not cast.kept and not shot.setups:
             between_shots = len(self.spans) > 1 and self.caster.is_blank(span)

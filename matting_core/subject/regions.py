@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 Place = tuple[float, float]  # x and y, in fractions of the picture
+Crop = tuple[slice, ...]
 SMALLEST = 0.002  # of the frame: a lesser region is no object
 LEVELS = 7  # of each primary, in a palette
 
@@ -71,3 +72,12 @@ def colour_bins(pictures: np.ndarray, levels: int) -> np.ndarray:
     """One of `levels`³ numbers for each uint8 RGB pixel."""
     red, green, blue = np.moveaxis((pictures.astype(np.uint16) * levels) >> 8, -1, 0)
     return (red * levels + green) * levels + blue
+
+
+def around(mask: np.ndarray, margin: int, snap: int) -> Crop:
+    """The rows and columns that hold a bool mask and a margin, out to multiples of `snap`."""
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return tuple(
+        slice(max(0, start - margin) // snap * snap, -(-(start + length + margin) // snap) * snap)
+        for start, length in ((top, height), (left, width))
+    )

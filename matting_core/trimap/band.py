@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from matting_core.subject.regions import distance_to
+from matting_core.subject.regions import around, distance_to
 from matting_core.trimap.mask import core_of
 from matting_core.trimap.tiramisu import RECIPES, Tiramisu
 
@@ -42,14 +42,14 @@ def trimap_around(network: TrimapNetwork, picture: np.ndarray, logits: np.ndarra
     planes = np.dstack(
         [small / np.float32(255 if small.dtype == np.uint8 else 1), cv2.resize(logits, small.shape[1::-1])]
     )
-    pictures, masks = (
-        torch.from_numpy(planes).to(network.tiramisu.head.weight.device).permute(2, 0, 1)[None].split(3, 1)
-    )
-    empty, _, solid = network(pictures, masks.sigmoid()).softmax(1)[0].cpu().numpy()
-
     certainty = cv2.resize(logits, halves)
     inside = certainty > 0
     depth = np.maximum(distance_to(inside), distance_to(~inside)) / max(halves)
+    crop = around(depth <= WIDEST, 0, 16) if inside.any() and not inside.all() else (slice(0, 16),) * 2
+    doubled = tuple(slice(2 * side.start, 2 * side.stop) for side in crop)
+    seen = torch.from_numpy(planes[doubled]).to(network.tiramisu.head.weight.device).permute(2, 0, 1)[None]
+    empty, _, solid = beliefs = np.ones((3, *inside.shape), np.float32)
+    beliefs[:, *crop] = network(seen[:, :3], seen[:, 3:].sigmoid()).softmax(1)[0].cpu().numpy()
     belief = np.select([depth <= NARROWEST, depth > WIDEST, inside], [0, 1, solid], empty)
     # A ragged band would flicker.
     belief = cv2.GaussianBlur(belief.astype(np.float32), (0, 0), 1)

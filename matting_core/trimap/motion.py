@@ -19,6 +19,18 @@ def shrink(picture: np.ndarray) -> np.ndarray:
     return cv2.resize(picture, working_size(picture.shape), interpolation=cv2.INTER_AREA)
 
 
+class Flow:
+    """HxWx2: how far each pixel of one grey picture has moved in another. For one thread."""
+
+    def __init__(self) -> None:
+        self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        self._dis.setFinestScale(1)
+        self._dis.setVariationalRefinementIterations(2)
+
+    def __call__(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        return self._dis.calc(source, target, None)  # type: ignore[call-overload]
+
+
 class Passage:
     """Consecutive HxWx3 uint8 frames, in either order of time, with the flow between them."""
 
@@ -26,9 +38,7 @@ class Passage:
         self.pictures: list[np.ndarray] = []
         self.backward: list[np.ndarray] = []  # HxWx2: where each pixel of frame i + 1 was in frame i
         self._greys: list[np.ndarray] = []
-        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-        self._flow.setFinestScale(1)
-        self._flow.setVariationalRefinementIterations(2)
+        self._between = Flow()
         for picture in pictures:
             self.add(picture)
 
@@ -41,9 +51,6 @@ class Passage:
     def forward(self) -> list[np.ndarray]:
         """Where each pixel of frame i goes in frame i + 1."""
         return [self._between(*pair) for pair in pairwise(self._greys)]
-
-    def _between(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        return self._flow.calc(source, target, None)  # type: ignore[call-overload]
 
 
 class Carried(NamedTuple):
@@ -58,19 +65,19 @@ class Carrier:
 
     def __init__(self, picture: np.ndarray, mask: np.ndarray) -> None:
         self.picture, self.mask = picture, mask
-        self.here = self.origin = _grid(mask.shape)
+        self.here = self.origin = grid(mask.shape)
 
     def step(self, picture: np.ndarray, flow: np.ndarray) -> Carried:
         """`flow` leads from `picture` to the frame of the step before."""
-        self.origin = _sample(self.origin, self.here + flow)
-        difference = cv2.absdiff(_sample(self.picture, self.origin), picture)
+        self.origin = sample(self.origin, self.here + flow)
+        difference = cv2.absdiff(sample(self.picture, self.origin), picture)
         misfit = cv2.transform(difference.astype(np.float32), np.full((1, 3), 1 / 765, np.float32))
-        return Carried(_sample(self.mask, self.origin), cv2.blur(misfit, (3, 3)))
+        return Carried(sample(self.mask, self.origin), cv2.blur(misfit, (3, 3)))
 
 
 def own_motion(flow: np.ndarray) -> np.ndarray:
     """HxWx3: the flow less the camera's, and its length, all scaled to about 1 at what moves most."""
-    places = _grid(flow.shape) / max(flow.shape) - 0.5
+    places = grid(flow.shape) / max(flow.shape) - 0.5
     terms = np.dstack([places, np.ones_like(places[..., 0])])
     some, moves = terms[4::8, 4::8].reshape(-1, 3), flow[4::8, 4::8].reshape(-1, 2)
     # The frame's rim is most likely background. From there, reweighting settles on the commonest motion.
@@ -83,9 +90,9 @@ def own_motion(flow: np.ndarray) -> np.ndarray:
     return np.dstack([own, cv2.magnitude(*cv2.split(own))]).clip(-2, 2)
 
 
-def _grid(shape: tuple[int, ...]) -> np.ndarray:
+def grid(shape: tuple[int, ...]) -> np.ndarray:
     return np.dstack(np.meshgrid(*(np.arange(length, dtype=np.float32) for length in shape[1::-1])))
 
 
-def _sample(picture: np.ndarray, places: np.ndarray) -> np.ndarray:
-    return cv2.remap(picture, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+def sample(picture: np.ndarray, places: np.ndarray, method: int = cv2.INTER_LINEAR) -> np.ndarray:
+    return cv2.remap(picture, places, None, method, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]

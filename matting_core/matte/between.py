@@ -1,0 +1,84 @@
+"""The mattes between two solved frames, carried from both where the subject's own motion explains them."""
+
+from collections.abc import Callable, Sequence
+
+import cv2
+import numpy as np
+
+from matting_core.composite.blur import weighted_blur
+from matting_core.matte.natural import Sketch
+from matting_core.subject.regions import Crop, around
+from matting_core.trimap.motion import Flow, grid, sample
+
+PLACE = 15  # pixels on a side. A matte is carried only if it fits at every place along the subject's edge:
+MISFIT = 0.08  # the picture that is carried with it differs from the frame by less than this,
+STRAY = 0.15  # and the frame's own mask is sure of the opposite on less than this share of the place
+
+View = tuple[np.ndarray, np.ndarray]  # a uint8 picture, and its subject's mask as logits at any size
+
+
+def fill_in(
+    before: Sketch, views: Sequence[View], after: Sketch, solve: Callable[[np.ndarray, np.ndarray], Sketch]
+) -> list[Sketch]:
+    """The middle view is carried to or else solved. Then so are those on each side of it."""
+    if not views:
+        return []
+    half = len(views) // 2
+    times = [(index + 1) / (len(views) + 1) for index in range(len(views))]
+    if middle := _between(before, *views[half], after, times[half]):
+        return [
+            middle if index == half else _between(before, *view, after, times[index]) or solve(*view)
+            for index, view in enumerate(views)
+        ]
+    middle = solve(*views[half])
+    earlier, later = views[:half], views[half + 1 :]
+    return [*fill_in(before, earlier, middle, solve), middle, *fill_in(middle, later, after, solve)]
+
+
+def _between(
+    before: Sketch, picture: np.ndarray, mask: np.ndarray, after: Sketch, time: float
+) -> Sketch | None:
+    inside = cv2.resize(mask, picture.shape[1::-1])
+    subjects = [inside > 0, before.alpha > 0, after.alpha > 0]
+    crop = around(subjects[0] | subjects[1] | subjects[2], PLACE, 1)
+    if not all(subject.any() for subject in subjects) or min(picture[crop].shape[:2]) < 64:
+        return None
+    if (earlier := _carry(before, crop, picture[crop], inside[crop])) is None:
+        return None
+    if (later := _carry(after, crop, picture[crop], inside[crop])) is None:
+        return None
+
+    alpha, colours = np.zeros_like(before.alpha), picture.copy()
+    shares = earlier[..., 3] * np.float32(1 - time), later[..., 3] * np.float32(time)
+    alpha[crop] = shares[0] + shares[1] + 0.5
+    mixed = cv2.cvtColor(cv2.blendLinear(earlier, later, *shares), cv2.COLOR_RGBA2RGB)
+    # Nearly solid pixels keep their own colour, or the subject's rim would be softer on these frames.
+    own = np.square(np.square(alpha[crop] * np.float32(1 / 255)))
+    colours[crop] = cv2.blendLinear(picture[crop], mixed, own, 1 - own)
+    band = cv2.dilate(((alpha > 0) & (alpha < 255)).view(np.uint8), np.ones((7, 7), np.uint8))
+    return Sketch(picture, mask, np.where(band, np.uint8(128), alpha), alpha, colours)
+
+
+def _carry(key: Sketch, crop: Crop, picture: np.ndarray, inside: np.ndarray) -> np.ndarray | None:
+    """The key's colour and alpha, moved onto the picture, unless they do not fit it."""
+    size = picture.shape[1::-1]
+    ours, theirs = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (picture, key.picture[crop]))
+    halved, quartered = ([length // factor for length in size] for factor in (2, 4))
+    motion = 2 * cv2.resize(Flow()(cv2.resize(ours, halved), cv2.resize(theirs, halved)), quartered)
+    # At the edge, flow is torn between subject and background. There it is taken from further in.
+    core = cv2.erode((cv2.resize(inside, quartered) > 0).astype(np.float32), np.ones((3, 3), np.uint8))
+    places = cv2.resize(weighted_blur(motion, core + 1e-5, 2.5), size) + grid(inside.shape)
+
+    their_inside = sample(cv2.resize(key.mask, key.alpha.shape[::-1])[crop], places)
+    if _worst((their_inside * inside < -4) * np.uint8(255)) > STRAY:
+        return None
+    layers = sample(cv2.merge([key.colours[crop], key.alpha[crop]]), places, cv2.INTER_CUBIC)
+    solid = (layers[..., 3] > 240).view(np.uint8)
+    rim = solid - cv2.erode(solid, np.ones((PLACE, PLACE), np.uint8))
+    difference = cv2.absdiff(cv2.blur(sample(theirs, places), (3, 3)), cv2.blur(ours, (3, 3)))
+    return layers if _worst(difference * rim) < MISFIT else None
+
+
+def _worst(faults: np.ndarray) -> float:
+    """The highest mean of a uint8 plane over a place, in 0..1."""
+    return float(cv2.blur(faults, (PLACE, PLACE)).max()) / 255

@@ -1,0 +1,48 @@
+"""Consecutive frames with no screen: every few are solved, and those between are carried or solved."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, groupby, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from matting_core.matte.between import fill_in
+from matting_core.matte.natural import Sketch, reduced
+from matting_core.media.yuv import Frame
+from matting_core.overlap import in_lanes
+
+
+class Masked(NamedTuple):
+    number: int
+    frame: Frame
+    mask: np.ndarray
+
+
+Run = tuple[list[Masked], Sketch]  # frames, and the last one's sketch
+
+
+def sketches(
+    frames: Iterable[Masked],
+    solve: Callable[[np.ndarray, np.ndarray], Sketch],
+    side: int,
+    stride: int,
+    lanes: int,
+) -> Iterator[tuple[Frame, Sketch]]:
+    """The first and last frames are solved, and those whose numbers are multiples of `stride`."""
+
+    def solve_last(run: list[Masked]) -> Run:
+        return run, solve(reduced(run[-1].frame, side), run[-1].mask)
+
+    def fill(neighbours: tuple[Run, Run]) -> list[tuple[Frame, Sketch]]:
+        (_, before), (run, after) = neighbours
+        between = fill_in(before, [(reduced(frame, side), mask) for _, frame, mask in run[:-1]], after, solve)
+        return [(masked.frame, small) for masked, small in zip(run, [*between, after], strict=True)]
+
+    rest = iter(frames)
+    for first in rest:
+        runs = chain(
+            [[first]], (list(run) for _, run in groupby(rest, lambda masked: -masked.number // stride))
+        )
+        solved = in_lanes(solve_last, runs, lanes)
+        opening = next(solved)
+        yield from chain.from_iterable(in_lanes(fill, pairwise(chain([opening, opening], solved)), lanes))
