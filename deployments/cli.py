@@ -164,7 +164,10 @@ def _run_clip(source: str, out: str, options: Options, machine: Machine, overwri
         import_module("flows.clip")
         if not machine.dask and not options.weights:
             import_module("matting_core.render")
-            import_module("matting_core.keying").make_matter(options.settings(Path, machine))
+            import_module("matting_core.keying").make_matter(settings := options.settings(Path, machine))
+            if settings.hinted or settings.mode == "subject":
+                import_module("matting_core.subject.director")
+                import_module("transformers.models.sam2_video.modeling_sam2_video")
 
     _, destination = locate(source), locate(out)  # a URL with a secret in it must not become a parameter
     with prefect_session(warm_up):

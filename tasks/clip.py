@@ -9,6 +9,7 @@ from prefect.cache_policies import NO_CACHE
 from pydantic import TypeAdapter
 
 from matting_core import plan as planning
+from matting_core.heap import keep_freed_memory
 from matting_core.media.clip import Clip
 from matting_core.media.join import join
 from matting_core.media.probe import probe
@@ -66,6 +67,7 @@ def find_subjects(job: Job, bench: Bench, clip: Clip, plan: Plan, progress: Prog
     shelf, scratch = bench.shelf(job), bench.folder / "propagation"
     if kept := shelf.read(SHOTS):
         return _shots.validate_json(kept)
+    keep_freed_memory()
     with reading_footage():
         shots = find_shots(bench.source, clip, bench.settings, plan.frames, shelf, scratch, progress.report)
     if scratch.exists():

@@ -61,22 +61,28 @@ def _between(
 
 def _carry(key: Sketch, crop: Crop, picture: np.ndarray, inside: np.ndarray) -> np.ndarray | None:
     """The key's colour and alpha, moved onto the picture, unless they do not fit it."""
-    size = picture.shape[1::-1]
+    size, their_inside = picture.shape[1::-1], cv2.resize(key.mask, key.alpha.shape[::-1])[crop]
     ours, theirs = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (picture, key.picture[crop]))
-    halved, quartered = ([length // factor for length in size] for factor in (2, 4))
-    motion = 2 * cv2.resize(Flow()(cv2.resize(ours, halved), cv2.resize(theirs, halved)), quartered)
-    # At the edge, flow is torn between subject and background. There it is taken from further in.
+    quartered = [length // 4 for length in size]
+    motion = 2 * cv2.resize(Flow()(_alone(ours, inside), _alone(theirs, their_inside)), quartered)
+    # At the edge, flow would follow the masks' own errors. There it is taken from further in.
     core = cv2.erode((cv2.resize(inside, quartered) > 0).astype(np.float32), np.ones((3, 3), np.uint8))
     places = cv2.resize(weighted_blur(motion, core + 1e-5, 2.5), size) + grid(inside.shape)
 
-    their_inside = sample(cv2.resize(key.mask, key.alpha.shape[::-1])[crop], places)
-    if _worst((their_inside * inside < -4) * np.uint8(255)) > STRAY:
+    if _worst((sample(their_inside, places) * inside < -4) * np.uint8(255)) > STRAY:
         return None
     layers = sample(cv2.merge([key.colours[crop], key.alpha[crop]]), places, cv2.INTER_CUBIC)
     solid = (layers[..., 3] > 240).view(np.uint8)
     rim = solid - cv2.erode(solid, np.ones((PLACE, PLACE), np.uint8))
     difference = cv2.absdiff(cv2.blur(sample(theirs, places), (3, 3)), cv2.blur(ours, (3, 3)))
     return layers if _worst(difference * rim) < MISFIT else None
+
+
+def _alone(grey: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """The subject at half size on plain grey, so that the background's motion does not count."""
+    size = [length // 2 for length in grey.shape[::-1]]
+    cover = cv2.GaussianBlur((cv2.resize(inside, size) > 0).astype(np.float32), (0, 0), 2)
+    return (cv2.resize(grey, size) * cover + 128 * (1 - cover)).astype(np.uint8)
 
 
 def _worst(faults: np.ndarray) -> float:

@@ -30,7 +30,7 @@ class TrimapNetwork(nn.Module):
         return self.tiramisu(F.pixel_unshuffle(torch.cat([4 * pictures - 2, 2 * masks - 1], 1), 2))
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def trimap_around(network: TrimapNetwork, picture: np.ndarray, logits: np.ndarray, side: int) -> np.ndarray:
     """HxW uint8 of 0, 128 and 255 for an HxWx3 picture, which the network sees at most `side` long.
 

@@ -96,7 +96,7 @@ def _recall(keys: Tensor, masks: Tensor) -> Tensor:
     return torch.stack([*found, time * anchored, (1 - time) * anchored], 2).flatten(0, 1).unflatten(2, grid)
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def segment(
     network: MemoryNetwork, passage: Passage, ends: tuple[np.ndarray, np.ndarray] | None
 ) -> np.ndarray:
