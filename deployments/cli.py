@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -60,12 +61,8 @@ def sweep(source: str, out: str, overwrite: bool, dry_run: bool, **values: Any) 
 
     The results for SOURCE/day1/take1.mov go into OUT/day1/take1.mov/.
     """
-    from deployments.session import prefect_session
-
     parameters = parse(values)
-    for location in (source, out):
-        locate(location)  # a URL with a secret in it must not become a run's parameter
-    with prefect_session(lambda: import_module("flows.bucket")):
+    with _session(source, out, lambda: import_module("flows.bucket")):
         from deployments.terminal import progress_bar, show_summary
         from flows.bucket import bucket
 
@@ -86,12 +83,8 @@ def sweep(source: str, out: str, overwrite: bool, dry_run: bool, **values: Any) 
 )
 def subjects(source: str, out: str, **values: Any) -> None:
     """Draw each shot's objects, numbered for --subject, with a pixel grid for --point and --box."""
-    from deployments.session import prefect_session
-
     parameters = parse(values)
-    for location in (source, out):
-        locate(location)
-    with prefect_session(lambda: import_module("flows.subjects")):
+    with _session(source, out, lambda: import_module("flows.subjects")):
         from deployments.terminal import progress_bar, show_sheets
         from flows.subjects import subjects
 
@@ -154,8 +147,15 @@ def deploy(pool: str, image: str, watch: tuple[str, str] | None, cron: str | Non
 cli.add_command(train)
 
 
-def _run_clip(source: str, out: str, options: Options, machine: Machine, overwrite: bool) -> None:
+def _session(source: str, out: str, meanwhile: Callable[[], object]) -> AbstractContextManager[None]:
     from deployments.session import prefect_session
+
+    for location in (source, out):
+        locate(location)  # a URL with a secret in it must not become a run's parameter
+    return prefect_session(meanwhile)
+
+
+def _run_clip(source: str, out: str, options: Options, machine: Machine, overwrite: bool) -> None:
     from tasks.job import Job
 
     def warm_up() -> None:
@@ -169,14 +169,13 @@ def _run_clip(source: str, out: str, options: Options, machine: Machine, overwri
                 import_module("matting_core.subject.director")
                 import_module("transformers.models.sam2_video.modeling_sam2_video")
 
-    _, destination = locate(source), locate(out)  # a URL with a secret in it must not become a parameter
-    with prefect_session(warm_up):
+    with _session(source, out, warm_up):
         from deployments.terminal import progress_bar, show_outcome
         from flows.clip import clip
 
         with progress_bar():
             outcome = clip(source, out, options, machine, overwrite)
-        show_outcome(outcome, destination)
+        show_outcome(outcome, locate(out))
 
 
 def _place_drawing(drawing: Path, out: Path) -> Path:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,7 +13,8 @@ import numpy as np
 import torch
 
 from matting_core.errors import InputError
-from matting_core.keying import key_frames
+from matting_core.keying import key_frames, most_lanes
+from matting_core.matte.lanes import share_cores
 from matting_core.media.clip import Clip, Timeline
 from matting_core.media.color import DISPLAY, to_float
 from matting_core.media.probe import probe
@@ -89,12 +91,14 @@ def _mattes(source: Footage, clip: Clip, settings: Settings) -> Iterator[MatteAr
     planned = plan(clip, settings)
 
     def mattes(cleanup: ExitStack, shots: list[Shot]) -> Iterator[MatteArrays]:
-        with (
-            cleanup,
-            closing(key_frames(source, clip, planned, shots, store, planned.frames, settings)) as frames,
-        ):
-            for keyed in frames:
-                doubt = next(shot.doubt for shot in shots if keyed.index <= shot.last)
+        cores = partial(share_cores, most_lanes(clip, planned.frames, settings))
+        with cores() as lanes:
+            frames = key_frames(source, clip, planned, shots, store, planned.frames, settings, lanes)
+        with cleanup, closing(frames):
+            for index in planned.frames:
+                with cores():  # between frames the caller has torch as it was
+                    keyed = next(frames)
+                doubt = next(shot.doubt for shot in shots if index <= shot.last)
                 yield MatteArrays(_array(keyed.matte.alpha), _array(keyed.foreground), doubt)
 
     with ExitStack() as stack, TemporaryDirectory() as scratch:

@@ -23,18 +23,23 @@ def ahead(items: Generator[T, None, None], lean: bool) -> Generator[T, None, Non
 
 
 @contextmanager
-def behind(consumers: Sequence[Callable[[T], None]], lean: bool) -> Iterator[Callable[[T], None]]:
+def behind(
+    consumers: Sequence[Callable[[T], None]], lean: bool, each: int = 1
+) -> Iterator[Callable[[T], None]]:
     """A function that hands its argument to each consumer in a thread, and later raises what they raised.
 
     If `lean`, the consumers take turns in one thread, so that their working memory does not add up.
+    Otherwise `each` has that many threads, and with more than one it gets its arguments in any order.
     """
     queue: deque[Future[None]] = deque()
     with ExitStack() as stack:
-        threads = [stack.enter_context(_thread()) for _ in consumers[: 1 if lean else None]]
+        threads = [
+            stack.enter_context(_thread(1 if lean else each)) for _ in consumers[: 1 if lean else None]
+        ]
 
         def submit(item: T) -> None:
             queue.extend(thread.submit(consume, item) for thread, consume in zip(cycle(threads), consumers))
-            while len(queue) > (LEAN_DEPTH if lean else DEPTH) * len(consumers):
+            while len(queue) > (LEAN_DEPTH if lean else max(DEPTH, each)) * len(consumers):
                 queue.popleft().result()
 
         yield submit
@@ -58,8 +63,8 @@ def in_lanes(work: Callable[[T], R], items: Iterable[T], lanes: int) -> Iterator
 
 
 @contextmanager
-def _thread() -> Iterator[ThreadPoolExecutor]:
-    thread = ThreadPoolExecutor(1)
+def _thread(count: int = 1) -> Iterator[ThreadPoolExecutor]:
+    thread = ThreadPoolExecutor(count)
     try:
         yield thread
     finally:

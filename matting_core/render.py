@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from matting_core.composite.background import backgrounds
-from matting_core.composite.finish import Scene, compose, finish, scenery
+from matting_core.composite.finish import Scene, backdrops, compose, finish
 from matting_core.heap import keep_freed_memory, release_memory
 from matting_core.keying import key_frames, make_matter, most_lanes
 from matting_core.matte.batches import Batcher
@@ -48,10 +48,9 @@ def render_chunk(
 
     def scenes(stack: ExitStack, last_pass: bool) -> Iterator[Scene]:
         lanes = stack.enter_context(share_cores(most_lanes(clip, chunk, settings)))
-        behinds = scenery(
-            backgrounds(settings.background, plan.background, clip, chunk, clip.encoding), device
-        )
-        waiting = stack.enter_context(closing(ahead(((rgb,) for rgb in behinds), clip.large)))
+        pictures = backgrounds(settings.background, plan.background, clip, chunk, clip.encoding)
+        behinds = backdrops(pictures, device, video_encoding(clip))
+        waiting = stack.enter_context(closing(ahead(((backdrop,) for backdrop in behinds), clip.large)))
         frames = key_frames(source, clip, plan, shots, store, chunk, settings, lanes)
         for keyed in stack.enter_context(closing(frames)):
             if last_pass and on_frame:
@@ -66,7 +65,7 @@ def render_chunk(
         with ExitStack() as stack:
             writers = [stack.enter_context(open_writer(output, clip, folder / output)) for output in outputs]
             write = stack.enter_context(behind(writers, clip.large))
-            to_layers = partial(finish, outputs, video_encoding(clip))
+            to_layers = partial(finish, outputs)
             batcher = Batcher(device, (clip.height, clip.width))
             for layers in batcher.map(to_layers, scenes(stack, outputs is passes[-1])):
                 write(layers)
@@ -81,8 +80,8 @@ def preview_composite(clip: Clip, plan: Plan, settings: Settings, index: int, ma
     """One frame's composite as display-referred uint8 RGB, from the matte that `on_frame` was given."""
     behinds = backgrounds(settings.background, plan.background, clip, range(index, index + 1), DISPLAY)
     keyed = Keyed(index, matte, matte.picture, matte.foreground)
-    (composite,) = compose([Scene("", keyed, next(scenery(behinds, matte.alpha.device)))])
-    return to_depth(composite.cpu().numpy(), np.uint8)
+    (composite,) = compose([Scene("", keyed, next(backdrops(behinds, matte.alpha.device, DISPLAY)))], False)
+    return to_depth(np.asarray(composite), np.uint8)
 
 
 def _number(clip: Clip, index: int, settings: Settings) -> str:

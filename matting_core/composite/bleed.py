@@ -3,8 +3,6 @@
 import cv2
 import numpy as np
 
-from matting_core.media.color import to_depth, to_float
-
 _BLOCK = 8
 
 
@@ -15,14 +13,19 @@ def bleed(foreground: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     noise would take most of the file.
     """
     height, width = alpha.shape
-    size = -(-width // _BLOCK), -(-height // _BLOCK)
-    visible = (alpha > 0).view(np.uint8)
+    rows, columns = -(-height // _BLOCK), -(-width // _BLOCK)
+    visible = np.zeros((rows * _BLOCK, columns * _BLOCK), np.uint8)
+    filled = np.zeros((*visible.shape, 3), foreground.dtype)
+    np.greater(alpha, 0, out=visible[:height, :width].view(bool))
+    cv2.copyTo(foreground, visible[:height, :width], filled[:height, :width])
 
-    def shrunk(layer: np.ndarray) -> np.ndarray:
-        return cv2.resize(layer, size, interpolation=cv2.INTER_AREA)
-
-    colour = np.dstack([shrunk(to_float(cv2.extractChannel(foreground, c) * visible)) for c in range(3)])
-    cover = shrunk(visible.astype(np.float32))
-    mean = to_depth(colour / np.maximum(cover, 1e-6)[..., None], foreground.dtype)
-    filled = cv2.resize(mean, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-    return cv2.copyTo(foreground, visible, filled)
+    marks, blocks = (whole.reshape(rows, _BLOCK, columns, -1).swapaxes(1, 2) for whole in (visible, filled))
+    counts = np.bitwise_count(visible.view(np.uint64)).reshape(rows, _BLOCK, columns).sum(1, np.uint8)
+    edge = np.nonzero((counts > 0) & (counts < _BLOCK**2))
+    colours, clear = blocks[edge].reshape(-1, _BLOCK**2, 3), 1 - marks[edge].reshape(-1, _BLOCK**2, 1)
+    mean = np.ones((1, _BLOCK**2), np.float32) @ colours / counts[edge][:, None, None]
+    mean = (mean if filled.dtype.kind == "f" else mean.round()).astype(filled.dtype)
+    blocks[edge] = (colours + np.repeat(mean, _BLOCK**2, 1) * np.repeat(clear, 3, 2)).reshape(
+        -1, _BLOCK, 3 * _BLOCK
+    )
+    return filled[:height, :width]

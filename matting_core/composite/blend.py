@@ -1,35 +1,43 @@
-"""Laying a foreground over a background."""
+"""Laying a foreground over a background. Colour is HxWx3 and straight; all is uint8, or all is float32."""
 
+import math
 from collections.abc import Sequence
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor
 
-from matting_core.matte.tiles import Tiles, pad
+from matting_core.media.yuv import Yuv, from_rgb
+from matting_core.subject.regions import around
 from matting_core.trimap.cells import white
 
-TILE = 16
+
+def over(foreground: np.ndarray, alpha: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """Empty and solid pixels are copied. Those between are blended, in runs, which are quicker to index."""
+    top, seen, run = 255 if alpha.dtype == np.uint8 else 1, alpha > 0, math.gcd(alpha.size, 8)
+    result = background.copy()
+    soft = np.flatnonzero((seen & (alpha < top)).ravel().view(f"u{run}") > 0)
+    runs = result.reshape(-1, run, 3)
+    back = runs.take(soft, 0)
+    cv2.copyTo(foreground, seen.view(np.uint8), result)
+    if len(soft):
+        weight = alpha.reshape(-1, run).take(soft, 0) / np.float32(top)
+        runs[soft] = cv2.blendLinear(runs.take(soft, 0), back, weight, 1 - weight)
+    return result
 
 
-def over(foregrounds: Sequence[Tensor], alphas: Sequence[Tensor], backgrounds: Sequence[Tensor]) -> Tensor:
-    """NxHxWx3: each HxWx3 straight colour over its background by its HxW alpha, all uint8 or all float32.
+def over_video(foreground: np.ndarray, alpha: np.ndarray, background: np.ndarray, coded: Yuv) -> Yuv:
+    """The same as YUV, given the background as that too. Only the subject's box is converted."""
+    planes, box = [plane.copy() for plane in coded.planes], around(alpha, 1, 4)
+    part = from_rgb(over(foreground[box], alpha[box], background[box]), coded.encoding)
+    for plane, own, step in zip(planes, part.planes, (1, 2, 2), strict=True):
+        plane[*(slice(side.start // step, side.stop // step) for side in box)] = own
+    return Yuv(planes, coded.encoding)
 
-    Empty and solid tiles are copied; only those between are blended.
-    """
-    alpha, covers = alphas[0], [plane[..., None] for plane in alphas]
-    top, cover, result = (pad(layers, TILE, 0) for layers in (foregrounds, covers, backgrounds))
-    bands = cover[..., 0].unflatten(1, (-1, TILE))
-    solid = bands.amin(2).unflatten(2, (-1, TILE)).amin(3) == white(alpha)
-    seen = bands.amax(2).unflatten(2, (-1, TILE)).amax(3) > 0
 
-    tiles = Tiles.where(solid)
-    if len(tiles.frame):
-        tiles.paste(result, tiles.cut(top, TILE))
-    tiles = Tiles.where(seen & ~solid)
-    if len(tiles.frame):
-        weight = tiles.cut(cover, TILE) / white(alpha)
-        mixed = (
-            tiles.cut(result, TILE).float().lerp_(tiles.cut(top, TILE).float(), torch.cat([weight] * 3, 3))
-        )
-        tiles.paste(result, (mixed if alpha.is_floating_point() else mixed.round_()).to(alpha.dtype))
-    return result[:, : alpha.shape[0], : alpha.shape[1]]
+def over_batch(*layers: Sequence[Tensor]) -> Tensor:
+    """NxHxWx3, from foregrounds, alphas and backgrounds on an accelerator, where it pays to blend all."""
+    foreground, alpha, background = (torch.stack(list(frames)) for frames in layers)
+    mixed = background.float().lerp_(foreground.float(), alpha[..., None] / white(alpha))
+    return mixed if alpha.is_floating_point() else mixed.round_().to(alpha.dtype)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from matting_core.trimap.cells import white
 from matting_core.trimap.fill import enlarge
 
 
@@ -23,9 +23,16 @@ class Matte:
 
     def trimap(self) -> Tensor:
         """HxW uint8: 0 and 255 where the matte was settled on cells, 128 where it was refined."""
-        empty, solid = enlarge(self.known[None], self.alpha, self.cell)[0] > 0.999
-        trimap = torch.full_like(empty, 128, dtype=torch.uint8).masked_fill_(empty & (self.alpha == 0), 0)
-        return trimap.masked_fill_(solid & (self.alpha == white(self.alpha)), 255)
+        # A pixel lies between four cells, and is settled if all of them are.
+        unsettled = F.max_pool2d(F.pad(1 - self.known, (1,) * 4), 2, 1) > 0.001
+        levels = (128 * unsettled[0] + 127 * (unsettled[0] & ~unsettled[1])).to(torch.uint8)
+        (height, width), half = self.alpha.shape, self.cell // 2
+        levels = levels.repeat_interleave(self.cell, 1)[:, half : half + width]
+        levels = levels[:, None].expand(-1, self.cell, -1).flatten(0, 1)[half : half + height]
+        alpha = self.alpha
+        if alpha.is_floating_point():
+            alpha = (alpha > 0).byte() * 128 + (alpha == 1).byte() * 127
+        return levels + (levels ^ alpha).clamp_(max=1) * (128 - levels)
 
     def plate(self) -> Tensor:
         """HxWx3 float32: the screen as it would look with no subject. Broad, soft shadows stay in it."""

@@ -39,11 +39,8 @@ def download(batch: Sequence[Tensor] | Tensor) -> list[np.ndarray]:
     return list(_staged(together.shape, together.dtype, together.device).copy_(together).numpy())
 
 
-def download_video(pictures: Tensor, encoding: Encoding) -> Sequence[Frame]:
-    """NxHxWx3 pictures that are bound for a 4:2:0 encoder: as YUV, if that saves work."""
-    _, height, width, _ = pictures.shape
-    if not PACES[pictures.device.type].apart or pictures.dtype != torch.uint8 or height % 2 or width % 2:
-        return download(pictures)
+def download_video(pictures: Tensor, encoding: Encoding) -> list[Yuv]:
+    """From NxHxWx3 uint8 pictures of even sides."""
     rgb = pictures.permute(0, 3, 1, 2).float()
     halved = F.avg_pool2d(rgb, 2)
     planes = [

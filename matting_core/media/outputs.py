@@ -2,10 +2,11 @@
 
 import base64
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import cv2
@@ -20,6 +21,7 @@ from matting_core.media.pixels import pack_plain, pack_yuv
 from matting_core.media.review import review_writer
 from matting_core.media.source import THREADS, create_container
 from matting_core.media.yuv import Frame
+from matting_core.overlap import behind
 
 # Chunks join without re-encoding only if their headers do not depend on their content. Without B-frames
 # x264 is quicker and its picture a little truer, in a larger file.
@@ -64,47 +66,46 @@ def open_writer(output: str, clip: Clip, path: Path) -> AbstractContextManager[W
     """A function that takes one chunk's frames in order and encodes them into `path`."""
     if output == "review.mp4":
         return review_writer(clip, path)
-    recipe = _recipe(output, clip)
+    recipe = recipe_for(output, clip)
     if output in ("png", "exr") or output.endswith(".png"):
         return _picture_writer(output, recipe, clip, path)
     return _movie_writer(output, recipe, clip, path)
 
 
-@dataclass(frozen=True)
-class _Recipe:
+class Recipe(NamedTuple):
     codec: str
     options: dict[str, str]
     frame: Callable[[Layers], av.VideoFrame]
 
 
-def _recipe(output: str, clip: Clip) -> _Recipe:
+def recipe_for(output: str, clip: Clip) -> Recipe:
     own = video_encoding(clip)
     match output:
         case "alpha.mp4":
-            return _Recipe("libx264", _X264, lambda f: pack_yuv(_even(f.alpha), None, "yuv420p", _MATTE))
+            return Recipe("libx264", _X264, lambda f: pack_yuv(_even(f.alpha), None, "yuv420p", _MATTE))
         case "composite.mp4":
             codec, options, layout = (
                 ("libx265", _X265, "yuv420p10le") if own.wide else ("libx264", _X264, "yuv420p")
             )
-            return _Recipe(codec, options, lambda f: pack_yuv(_even(f.composite), None, layout, own))
+            return Recipe(codec, options, lambda f: pack_yuv(_even(f.composite), None, layout, own))
         case "foreground.mov":
-            return _Recipe(
+            return Recipe(
                 "prores_ks", _PRORES, lambda f: pack_yuv(f.foreground, f.alpha, "yuva444p10le", own)
             )
         case "foreground.webm":
             web = _MATTE if own.wide else own  # VP9 with alpha has only 8 bits, too few for HDR or log
             shown = (lambda rgb: convert(rgb, own, DISPLAY)) if own.wide else (lambda rgb: rgb)
-            return _Recipe(
+            return Recipe(
                 "libvpx-vp9", _VP9, lambda f: pack_yuv(shown(f.foreground), f.alpha, "yuva420p", web)
             )
         case "alpha.mkv":
-            return _Recipe("ffv1", _FFV1, lambda f: pack_plain([f.alpha], "gray16le"))
+            return Recipe("ffv1", _FFV1, lambda f: pack_plain([f.alpha], "gray16le"))
         case "trimap.mkv":
-            return _Recipe("ffv1", _FFV1, lambda f: pack_plain([f.trimap], "gray"))
+            return Recipe("ffv1", _FFV1, lambda f: pack_plain([f.trimap], "gray"))
         case "exr":
-            return _Recipe("exr", {"compression": "zip16", "format": "half"}, lambda f: _exr(f, own))
+            return Recipe("exr", {"compression": "zip16", "format": "half"}, lambda f: _exr(f, own))
     layer = "foreground" if output == "png" else output.removesuffix(".png")
-    return _Recipe("png", {"compression_level": "1", "pred": "up"}, lambda f: _png(f, layer, clip))
+    return Recipe("png", {"compression_level": "1", "pred": "up"}, lambda f: _png(f, layer, clip))
 
 
 def _even(pixels: Frame) -> Frame:
@@ -135,7 +136,7 @@ def _png(layers: Layers, layer: str, clip: Clip) -> av.VideoFrame:
     return frame
 
 
-def _configure(encoder: VideoCodecContext, frame: av.VideoFrame, recipe: _Recipe, clip: Clip) -> None:
+def _configure(encoder: VideoCodecContext, frame: av.VideoFrame, recipe: Recipe, clip: Clip) -> None:
     encoder.width, encoder.height, encoder.pix_fmt = frame.width, frame.height, frame.format.name
     encoder.time_base, encoder.sample_aspect_ratio = 1 / clip.rate, Fraction(clip.pixel_aspect)
     encoder.options = {
@@ -146,7 +147,7 @@ def _configure(encoder: VideoCodecContext, frame: av.VideoFrame, recipe: _Recipe
 
 
 @contextmanager
-def _movie_writer(output: str, recipe: _Recipe, clip: Clip, path: Path) -> Iterator[Write]:
+def _movie_writer(output: str, recipe: Recipe, clip: Clip, path: Path) -> Iterator[Write]:
     """A chunk counts its frames from 0 at a steady rate; joining gives them the source's times."""
     with create_container(path, output) as container:
         stream = container.add_stream(recipe.codec, clip.rate)
@@ -168,7 +169,7 @@ def _movie_writer(output: str, recipe: _Recipe, clip: Clip, path: Path) -> Itera
 
 
 @contextmanager
-def _picture_writer(output: str, recipe: _Recipe, clip: Clip, path: Path) -> Iterator[Write]:
+def _picture_writer(output: str, recipe: Recipe, clip: Clip, path: Path) -> Iterator[Write]:
     in_folder = output == recipe.codec
     if in_folder:
         path.mkdir(exist_ok=True)
@@ -182,4 +183,5 @@ def _picture_writer(output: str, recipe: _Recipe, clip: Clip, path: Path) -> Ite
             data = embed_profile(data, base64.b64decode(clip.icc_profile))
         (path / f"{clip.stem}.{layers.number}.{output}" if in_folder else path).write_bytes(data)
 
-    yield write
+    with nullcontext(write) if clip.large else behind([write], False, THREADS) as writer:
+        yield writer

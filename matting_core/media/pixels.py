@@ -1,7 +1,6 @@
 """Between FFmpeg's frames and arrays."""
 
 import re
-from collections.abc import Sequence
 from fractions import Fraction
 from typing import cast
 
@@ -12,7 +11,8 @@ from av.filter import Graph
 from av.video.plane import VideoPlane
 
 from matting_core.media.color import Encoding, by_strips, srgb_encode, to_depth
-from matting_core.media.yuv import MATRICES, Frame, Yuv, to_rgb, yuv_matrix
+from matting_core.media.yuv import MATRICES, Frame, Yuv, code, to_rgb
+from matting_core.subject.regions import around
 
 _READ_DIRECTLY = re.compile(
     r"yuv[aj]?4\d\dp.*|gbra?p.*|gray.*|ya(8|16.e|f\d\d.e)|rgb24|rgba|rgb48.e|rgba64.e"
@@ -66,18 +66,28 @@ def unpack(frame: VideoFrame, encoding: Encoding, deep: bool) -> tuple[Frame, np
 
 
 def pack_yuv(picture: Frame, alpha: np.ndarray | None, layout: str, encoding: Encoding) -> VideoFrame:
-    """A tagged video-range frame of planar YUV from RGB, or from one grey channel."""
+    """A tagged video-range frame of planar YUV from RGB, or from one grey channel.
+
+    With `alpha`, the picture must be black beyond the 8 px blocks that it shows, as `bleed` leaves it.
+    """
     frame = VideoFrame(picture.shape[1], picture.shape[0], layout)
     bits, planes = depth(frame), _channels(frame)
-    channels = picture.planes if isinstance(picture, Yuv) else _coded(picture, bits, encoding)
-    if len(channels) == 1:
-        planes[1][:] = planes[2][:] = 1 << (bits - 1)
+    if alpha is not None or len(picture.shape) == 2:
+        for plane, black in zip(planes, (16, 128, 128, 0), strict=False):
+            plane[:] = black << (bits - 8)
+    if alpha is not None:
+        box, step = around(alpha, 1, 8), 2 if "420" in layout else 1
+        halved = tuple(slice(side.start // step, side.stop // step) for side in box)
+        picture, planes = (
+            np.asarray(picture)[box],
+            [plane[part] for plane, part in zip(planes, (box, halved, halved, box), strict=True)],
+        )
+        planes[3][:] = to_depth(alpha[box], np.uint16) >> (16 - bits)
+    channels = picture.planes if isinstance(picture, Yuv) else code(picture, encoding, bits)
     for plane, channel in zip(planes, channels, strict=False):
         if plane.shape != channel.shape:
             channel = cv2.resize(channel, plane.shape[::-1], interpolation=cv2.INTER_AREA)
         plane[:] = channel
-    if alpha is not None:
-        planes[3][:] = to_depth(alpha, np.uint16) >> (16 - bits)
     frame.colorspace, frame.color_range = MATRICES[encoding.matrix][2], 1
     frame.color_primaries, frame.color_trc = encoding.primaries_tag, encoding.transfer_tag
     return frame
@@ -100,16 +110,6 @@ def filter_graph(frame: VideoFrame, name: str, arguments: str) -> Graph:
     )
     graph.link_nodes(entry, graph.add(name, arguments), graph.add("buffersink")).configure()
     return graph
-
-
-def _coded(picture: np.ndarray, bits: int, encoding: Encoding) -> Sequence[np.ndarray]:
-    """Y, U and V at full size, or of grey only Y."""
-    if bits > 8 or picture.dtype != np.uint8:
-        picture = to_depth(picture, np.uint16)
-    top = np.iinfo(picture.dtype).max
-    if picture.ndim == 2:
-        return [cv2.addWeighted(picture, (219 << (bits - 8)) / top, picture, 0, 16 << (bits - 8))]
-    return cv2.split(cv2.transform(picture, yuv_matrix(encoding, bits, top)))
 
 
 def _channels(frame: VideoFrame) -> list[np.ndarray]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Generator, Iterable, Iterator
 from fractions import Fraction
+from functools import partial
+from itertools import chain
 from typing import NamedTuple, cast
 
 import av
@@ -12,8 +14,9 @@ from matting_core.errors import InputError
 from matting_core.media.clip import Clip
 from matting_core.media.decode import MovieDecoder, picture_frame
 from matting_core.media.pixels import filter_graph, unpack
-from matting_core.media.source import Source, open_container
+from matting_core.media.source import THREADS, Source, open_container
 from matting_core.media.yuv import Frame
+from matting_core.overlap import in_lanes
 
 Footage = Source | np.ndarray  # an array is a still that was decoded elsewhere
 
@@ -33,11 +36,8 @@ def read(source: Footage, clip: Clip, spans: Iterable[range]) -> Generator[Pictu
         yield from (Picture(source, None) for span in spans for _ in span)
         return
     if clip.kind != "movie":
-        for index in (index for span in spans for index in span):
-            file = source / clip.numbering.name(index) if clip.kind == "sequence" else source
-            with open_container(file) as container:
-                frame = picture_frame(file, container)
-            yield _upright(frame, clip, file.name)
+        lanes = 1 if clip.large or clip.frames == 1 else THREADS
+        yield from in_lanes(partial(_read_picture, source, clip), chain.from_iterable(spans), lanes)
         return
     with MovieDecoder(source, clip) as decoder:
         for span in spans:
@@ -57,6 +57,13 @@ def widen(span: range, margin: int, clip: Clip) -> range:
 
 def common(one: range, other: range) -> range:
     return range(max(one.start, other.start), min(one.stop, other.stop))
+
+
+def _read_picture(source: Source, clip: Clip, index: int) -> Picture:
+    file = source / clip.numbering.name(index) if clip.kind == "sequence" else source
+    with open_container(file) as container:
+        frame = picture_frame(file, container)
+    return _upright(frame, clip, file.name)
 
 
 def _upright(frame: av.VideoFrame, clip: Clip, name: str) -> Picture:

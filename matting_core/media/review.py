@@ -29,8 +29,7 @@ def require_ffmpeg() -> None:
 
 @contextmanager
 def review_writer(clip: Clip, path: Path) -> Iterator[Write]:
-    scale = _PANEL / max(clip.displayed_width, clip.height)
-    width, height = (2 * max(round(side * scale / 2), 1) for side in (clip.displayed_width, clip.height))
+    width, height = _panel_size(clip)
     tags = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "bt709", "color_range": "tv"}
     x264 = {"vcodec": "libx264", "preset": "veryfast", "crf": 20, "x264-params": "stitchable=1"}
     process = (
@@ -42,21 +41,8 @@ def review_writer(clip: Clip, path: Path) -> Iterator[Write]:
     )
 
     def write(layers: Layers) -> None:
-        source, alpha, composite = (
-            resized(pixels, (width, height), cv2.INTER_AREA)
-            for pixels in (layers.source, layers.alpha, layers.composite)
-        )
-        source, composite = (convert(rgb, clip.encoding, DISPLAY) for rgb in (source, composite))
-        sheet = np.hstack(
-            [to_depth(panel, np.uint8) for panel in (source, cv2.merge([alpha] * 3), composite)]
-        )
-        (wide, high), _ = cv2.getTextSize(layers.number, cv2.FONT_HERSHEY_SIMPLEX, 0.8, 2)
-        sheet[: high + 16, : wide + 16] = 0
-        cv2.putText(
-            sheet, layers.number, (8, high + 6), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255,) * 3, 2, cv2.LINE_AA
-        )
         with suppress(BrokenPipeError):  # ffmpeg's own words are reported below
-            process.stdin.write(sheet.data)
+            process.stdin.write(review_frame(clip, layers).data)
 
     try:
         yield write
@@ -68,3 +54,25 @@ def review_writer(clip: Clip, path: Path) -> Iterator[Write]:
         raise InputError(
             f"ffmpeg could not make review.mp4: {complaint.splitlines()[:1] or process.returncode}"
         )
+
+
+def review_frame(clip: Clip, layers: Layers) -> np.ndarray:
+    width, height = _panel_size(clip)
+    source, alpha, composite = (
+        resized(pixels, (width, height), cv2.INTER_LINEAR)
+        for pixels in (layers.source, layers.alpha, layers.composite)
+    )
+    source, composite = (convert(rgb, clip.encoding, DISPLAY) for rgb in (source, composite))
+    sheet = np.hstack([to_depth(panel, np.uint8) for panel in (source, cv2.merge([alpha] * 3), composite)])
+    (wide, high), _ = cv2.getTextSize(layers.number, cv2.FONT_HERSHEY_SIMPLEX, 0.8, 2)
+    sheet[: high + 16, : wide + 16] = 0
+    cv2.putText(
+        sheet, layers.number, (8, high + 6), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255,) * 3, 2, cv2.LINE_AA
+    )
+    return sheet
+
+
+def _panel_size(clip: Clip) -> tuple[int, int]:
+    scale = _PANEL / max(clip.displayed_width, clip.height)
+    width, height = (2 * max(round(side * scale / 2), 1) for side in (clip.displayed_width, clip.height))
+    return width, height

@@ -5,13 +5,13 @@ path takes three times as long, and its 16-bit white is not 65535.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
 import numpy as np
 
-from matting_core.media.color import Encoding
+from matting_core.media.color import Encoding, to_depth
 
 # Luma weights of red and blue, and the ITU-T H.273 number.
 MATRICES = {"bt709": (0.2126, 0.0722, 1), "bt601": (0.299, 0.114, 6), "bt2020": (0.2627, 0.0593, 9)}
@@ -37,11 +37,11 @@ Frame = np.ndarray | Yuv  # HxWx3
 
 def resized(frame: Frame, size: Sequence[int], method: int) -> np.ndarray:
     """RGB of that width and height. YUV is converted once it is small."""
-    smooth = method == cv2.INTER_AREA
 
     def scale(pixels: np.ndarray, last_step: int) -> np.ndarray:
-        # Halving is far quicker than one odd step.
-        while smooth and pixels.shape[1] % size[0] and min(np.divide(pixels.shape[1::-1], size)) >= 2:
+        # Halving first is far quicker than averaging by an odd factor, and keeps interpolation from aliasing.
+        exact = method == cv2.INTER_NEAREST or (last_step == cv2.INTER_AREA and not pixels.shape[1] % size[0])
+        while not exact and pixels.shape[1] >= 2 * size[0] and len(pixels) >= 2 * size[1]:
             pixels = cv2.resize(pixels, (pixels.shape[1] // 2, len(pixels) // 2))
         return cv2.resize(pixels, size, interpolation=last_step)
 
@@ -55,6 +55,24 @@ def to_rgb(planes: Sequence[np.ndarray], encoding: Encoding, bits: int = 8) -> n
     size = planes[0].shape[::-1]
     yuv = cv2.merge([plane if plane.shape[::-1] == size else cv2.resize(plane, size) for plane in planes])
     return cv2.transform(yuv, rgb_matrix(encoding, bits) * (255 if yuv.dtype == np.uint8 else 1))
+
+
+def from_rgb(rgb: np.ndarray, encoding: Encoding) -> Yuv:
+    """From uint8 of even sides, to video range."""
+    luma, *chroma = code(rgb, encoding)
+    planes = [luma, *(cv2.resize(plane, None, fx=0.5, fy=0.5) for plane in chroma)]
+    return Yuv(planes, replace(encoding, full_range=False))
+
+
+def code(picture: np.ndarray, encoding: Encoding, bits: int = 8) -> Sequence[np.ndarray]:
+    """Y, U and V of video range at full size, or of grey only Y."""
+    if picture.dtype != np.uint8:
+        picture = to_depth(picture, np.uint16)
+    top = np.iinfo(picture.dtype).max
+    picture = picture.astype(np.uint16, copy=False) if bits > 8 else picture
+    if picture.ndim == 2:
+        return [cv2.addWeighted(picture, (219 << (bits - 8)) / top, picture, 0, 16 << (bits - 8))]
+    return cv2.split(cv2.transform(picture, yuv_matrix(encoding, bits, top)))
 
 
 def rgb_matrix(encoding: Encoding, bits: int = 8) -> np.ndarray:

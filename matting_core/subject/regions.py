@@ -75,8 +75,8 @@ def colour_bins(pictures: np.ndarray, levels: int) -> np.ndarray:
 
 
 def around(mask: np.ndarray, margin: int, snap: int) -> Crop:
-    """The rows and columns that hold a bool mask and a margin, out to multiples of `snap`."""
-    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    """The rows and columns in which a mask is not 0, with a margin, out to multiples of `snap`."""
+    left, top, width, height = cv2.boundingRect(mask if mask.dtype == np.uint8 else (mask > 0).view(np.uint8))
     return tuple(
         slice(max(0, start - margin) // snap * snap, -(-(start + length + margin) // snap) * snap)
         for start, length in ((top, height), (left, width))

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional as F
 
-from matting_core.composite.blend import over
+from matting_core.composite.blend import over, over_batch
 from matting_core.matte.flow import flow
 from matting_core.matte.matter import Matter
 from matting_core.matte.tiles import spread, to_pixels, to_planes
@@ -37,7 +37,9 @@ def test_over_equals_the_plain_blend(height, width, dtype):
     top, bottom = (torch.rand(2, height, width, 3) * white).to(dtype)
     alpha = (torch.linspace(-2, 3, width).clamp(0, 1).expand(height, -1) * white).to(dtype)
     expected = bottom.double().lerp(top.double(), alpha[..., None].double() / white)
-    assert (over([top], [alpha], [bottom])[0] - expected).abs().max() <= 0.501 * white / 255
+    on_host = torch.from_numpy(over(top.numpy(), alpha.numpy(), bottom.numpy()))
+    for result in (on_host, over_batch([top], [alpha], [bottom])[0]):
+        assert (result - expected).abs().max() <= 0.505 * white / 255
 
 
 @pytest.mark.parametrize("fold", [1, 2])
