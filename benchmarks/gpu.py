@@ -10,16 +10,25 @@ import argparse
 import random
 import shutil
 import time
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 
-from matting_core.composite.blend import over
+from matting_core.composite.finish import Backdrop, Scene, finish
+from matting_core.heap import keep_freed_memory
+from matting_core.matte.batches import Batcher
 from matting_core.matte.checkpoint import SHIPPED
-from matting_core.matte.matter import QUALITIES, Matter
+from matting_core.matte.lanes import share_cores
+from matting_core.matte.matte import Keyed
+from matting_core.matte.matter import LANES, QUALITIES, Matter
+from matting_core.media.color import DISPLAY
+from matting_core.media.layers import Layers
+from matting_core.media.yuv import Yuv, from_rgb
 from matting_core.subject.saliency import Saliency, salience
 from matting_core.subject.setups import find_setups
 from matting_core.training.figures import Pen
@@ -46,22 +55,35 @@ def footage(count: int, device: str) -> list[np.ndarray]:
 
 
 def check(weights: Path, device: str, length: int) -> None:
-    frames = footage(16, device)
-    setups = find_setups([(0, frames[0])])
+    """From YUV frames in host memory to mattes and YUV composites in host memory, as in a render."""
+    frames = [from_rgb(frame, DISPLAY) for frame in footage(16, device)]
+    setups = find_setups([(0, np.asarray(frames[0]))])
+
+    def render(matter: Matter, given: Iterable[Yuv], lanes: int = 1) -> Iterator[Layers]:
+        grey = Backdrop(np.full(frames[0].shape, 128, np.uint8), matter.device, DISPLAY)
+        scenes = (
+            Scene("", Keyed(0, m, m.picture, m.foreground), grey) for m in matter.key(given, setups, 0, lanes)
+        )
+        return Batcher(matter.device, grey.rgb.shape).map(
+            partial(finish, ["alpha.mp4", "composite.mp4"]), scenes
+        )
+
+    keep_freed_memory()
     for quality in QUALITIES:
         gpu, cpu = (Matter(quality=quality, device=d, weights=weights) for d in (device, "cpu"))
-        pairs = list(zip(gpu.key(frames[:3], setups), cpu.key(frames[:3], setups), strict=True))
-        gap = np.mean([(ours.alpha.cpu().float() - theirs.alpha).abs().mean() for ours, theirs in pairs])
-        unknown = (pairs[0][1].trimap() == 128).float().mean()
-        grey = torch.full_like(pairs[0][0].picture, 128)
-        for count in (32, length):  # the first pass warms up
-            began = time.perf_counter()
-            for matte in gpu.key(islice(cycle(frames), count), setups):
-                over(matte.foreground, matte.alpha, grey).cpu()
-                matte.alpha.cpu()
-        rate = length / (time.perf_counter() - began)
+        pairs = list(zip(render(gpu, frames[:3]), render(cpu, frames[:3]), strict=True))
+        gaps = [
+            np.mean([cv2.absdiff(*(np.asarray(getattr(side, name)) for side in pair)) for pair in pairs])
+            for name in ("alpha", "composite")
+        ]
+        soft = np.mean((pairs[0][1].alpha > 0) & (pairs[0][1].alpha < 255))
+        with share_cores(LANES[quality]) as lanes:
+            for count in (length // 5, length):  # the first pass warms up
+                began = time.perf_counter()
+                done = sum(1 for _ in render(gpu, islice(cycle(frames), count), lanes))
         print(
-            f"{quality}: {rate:.0f} frames/s, {unknown:.0%} unknown, alpha within {gap:.3f}/255 of the CPU's",
+            f"{quality}: {done / (time.perf_counter() - began):.0f} frames/s with {soft:.0%} soft pixels;",
+            f"alpha within {gaps[0]:.3f}/255 of the CPU's, the composite within {gaps[1]:.3f}/255",
             flush=True,
         )
 
@@ -122,7 +144,7 @@ if __name__ == "__main__":
     parser.add_argument("--minutes", type=float, default=8)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", default="cuda")
-    parser.add_argument("--frames", type=int, default=320)
+    parser.add_argument("--frames", type=int, default=960)
     args = parser.parse_args()
     if (args.train or args.objects) and args.out == SHIPPED:
         parser.error("training needs --out")

@@ -11,8 +11,9 @@ import torch
 
 from matting_core.composite.controls import adjust
 from matting_core.composite.regions import regions
+from matting_core.matte.batches import Batcher
 from matting_core.matte.matte import Keyed, Matte
-from matting_core.matte.matter import CONTEXT, STRIDE, Matter
+from matting_core.matte.matter import CONTEXT, LANES, STRIDE, Matter
 from matting_core.matte.natural import empty
 from matting_core.media.clip import Clip
 from matting_core.media.color import carry_back, view
@@ -45,7 +46,8 @@ def key_frames(
     garbages = regions(settings.garbage, plan.garbage, clip, frames)
     waiting: deque[tuple[Picture, Frame]] = deque()
     pictures = read(source, clip, [wider])
-    decoded = ahead(((p, view(p.rgb, clip.encoding) if clip.deep else p.frame) for p in pictures), clip.large)
+    viewed = ((p, view(p.rgb, clip.encoding) if clip.deep else p.frame) for p in pictures)
+    decoded = ahead(viewed, clip.large, Batcher(matter.device, (clip.height, clip.width)).size)
 
     def views(count: int) -> Iterator[Frame]:
         for picture, shown in islice(decoded, count):
@@ -73,8 +75,7 @@ def key_frames(
 
 
 def most_lanes(clip: Clip, frames: range, settings: Settings) -> int:
-    """Each lane holds a batch's memory."""
-    return 4 if settings.quality == "fast" and not clip.large and len(frames) > 1 else 1
+    return 1 if clip.large or len(frames) == 1 else LANES[settings.quality]
 
 
 def make_matter(settings: Settings) -> Matter:

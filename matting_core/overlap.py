@@ -13,10 +13,10 @@ R = TypeVar("R")
 DEPTH, LEAN_DEPTH = 3, 1
 
 
-def ahead(items: Generator[T, None, None], lean: bool) -> Generator[T, None, None]:
-    """The same items, made in a thread. None of them may be None."""
-    with closing(items), _thread() as thread:
-        queue = deque(thread.submit(next, items, None) for _ in range(LEAN_DEPTH if lean else DEPTH))
+def ahead(items: Generator[T, None, None], lean: bool, batch: int = 1) -> Generator[T, None, None]:
+    """The same items, made in a thread, and at least a `batch` early. None of them may be None."""
+    with closing(items), _threads(1) as thread:
+        queue = deque(thread.submit(next, items, None) for _ in range(_depth(lean, batch)))
         while (item := queue.popleft().result()) is not None:
             queue.append(thread.submit(next, items, None))
             yield item
@@ -24,22 +24,20 @@ def ahead(items: Generator[T, None, None], lean: bool) -> Generator[T, None, Non
 
 @contextmanager
 def behind(
-    consumers: Sequence[Callable[[T], None]], lean: bool, each: int = 1
+    consumers: Sequence[Callable[[T], None]], lean: bool, batch: int = 1, each: int = 1
 ) -> Iterator[Callable[[T], None]]:
     """A function that hands its argument to each consumer in a thread, and later raises what they raised.
 
-    If `lean`, the consumers take turns in one thread, so that their working memory does not add up.
-    Otherwise `each` has that many threads, and with more than one it gets its arguments in any order.
+    If `lean`, the consumers take turns, so that their working memory does not add up. If `each` has more
+    threads than one, it gets its arguments in any order.
     """
     queue: deque[Future[None]] = deque()
     with ExitStack() as stack:
-        threads = [
-            stack.enter_context(_thread(1 if lean else each)) for _ in consumers[: 1 if lean else None]
-        ]
+        threads = [stack.enter_context(_threads(each)) for _ in consumers[: 1 if lean else None]]
 
         def submit(item: T) -> None:
             queue.extend(thread.submit(consume, item) for thread, consume in zip(cycle(threads), consumers))
-            while len(queue) > (LEAN_DEPTH if lean else max(DEPTH, each)) * len(consumers):
+            while len(queue) > _depth(lean, max(batch, each)) * len(consumers):
                 queue.popleft().result()
 
         yield submit
@@ -53,7 +51,7 @@ def in_lanes(work: Callable[[T], R], items: Iterable[T], lanes: int) -> Iterator
         yield from map(work, items)
         return
     queue: deque[Future[R]] = deque()
-    with ThreadPoolExecutor(lanes) as pool:
+    with _threads(lanes) as pool:
         for item in items:
             queue.append(pool.submit(work, item))
             if len(queue) > lanes:
@@ -62,10 +60,14 @@ def in_lanes(work: Callable[[T], R], items: Iterable[T], lanes: int) -> Iterator
             yield queue.popleft().result()
 
 
+def _depth(lean: bool, batch: int) -> int:
+    return max(batch, LEAN_DEPTH if lean else DEPTH)
+
+
 @contextmanager
-def _thread(count: int = 1) -> Iterator[ThreadPoolExecutor]:
-    thread = ThreadPoolExecutor(count)
+def _threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    pool = ThreadPoolExecutor(count)
     try:
-        yield thread
+        yield pool
     finally:
-        thread.shutdown(cancel_futures=True)
+        pool.shutdown(cancel_futures=True)

@@ -64,10 +64,9 @@ def render_chunk(
     for outputs in passes:
         with ExitStack() as stack:
             writers = [stack.enter_context(open_writer(output, clip, folder / output)) for output in outputs]
-            write = stack.enter_context(behind(writers, clip.large))
-            to_layers = partial(finish, outputs)
             batcher = Batcher(device, (clip.height, clip.width))
-            for layers in batcher.map(to_layers, scenes(stack, outputs is passes[-1])):
+            write = stack.enter_context(behind(writers, clip.large, batcher.size))
+            for layers in batcher.map(partial(finish, outputs), scenes(stack, outputs is passes[-1])):
                 write(layers)
                 del layers
                 if clip.large:

@@ -23,7 +23,8 @@ def over(foreground: np.ndarray, alpha: np.ndarray, background: np.ndarray) -> n
     cv2.copyTo(foreground, seen.view(np.uint8), result)
     if len(soft):
         weight = alpha.reshape(-1, run).take(soft, 0) / np.float32(top)
-        runs[soft] = cv2.blendLinear(runs.take(soft, 0), back, weight, 1 - weight)
+        mixed, one = cv2.blendLinear(runs.take(soft, 0), back, weight, 1 - weight), f"V{runs[0].nbytes}"
+        runs.ravel().view(one).put(soft, mixed.ravel().view(one))
     return result
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 import torch
 
 from matting_core.errors import Unavailable
-from matting_core.matte.device import PACES
+from matting_core.matte.device import PACES, fitting
 from matting_core.overlap import in_lanes
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ class Batcher:
         if device.type == "cuda":
             cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
             room = min(room, (torch.cuda.mem_get_info(device)[0] + cached) // BYTES_A_PIXEL)
-        self.size = min(LARGEST, 2 ** (max(1, room // (shape[0] * shape[1])).bit_length() - 1))
+        self.size = min(LARGEST, fitting(room, shape[0] * shape[1]))
 
     def map(self, work: Callable[[list[T]], Sequence[R]], items: Iterable[T], lanes: int = 1) -> Iterator[R]:
         """`work` gives one result for each item of a batch."""
@@ -44,5 +44,5 @@ class Batcher:
                     "the GPU has too little free memory for one frame; try --device cpu"
                 ) from None
         # Here the error is gone, and with it the tensors that its frames held.
-        self.size = min(self.size, 2 ** ((len(batch) - 1).bit_length() - 1))
+        self.size = min(self.size, fitting(len(batch) - 1, 1))
         return list(self.map(work, batch))

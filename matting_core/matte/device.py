@@ -20,7 +20,12 @@ class Pace:
         return 2 ** (count - 1).bit_length() if self.apart else count
 
 
-PACES = {"cpu": Pace(2**20, 2**17, False), "mps": Pace(2**22, 2**21, True), "cuda": Pace(2**25, 2**23, True)}
+PACES = {"cpu": Pace(2**20, 2**18, False), "mps": Pace(2**22, 2**21, True), "cuda": Pace(2**25, 2**23, True)}
+
+
+def fitting(room: int, each: int) -> int:
+    """The largest power of two of things that fit, or else 1."""
+    return 2 ** (max(1, room // each).bit_length() - 1)
 
 
 def pick_device(name: str) -> torch.device:

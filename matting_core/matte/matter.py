@@ -29,6 +29,7 @@ from matting_core.trimap.band import TrimapNetwork, trimap_around
 CONTEXT = 1  # a matte depends on this many frames on either side
 STRIDE = 4  # or with no screen on this many, since one in so many is always solved
 QUALITIES = ("fast", "best")
+LANES = {"fast": 4, "best": 1}  # at most, since each holds a batch's memory
 # With no screen: about how long a frame's longer side is for the matting network, and for the trimap network.
 SIDES = {"fast": (600, 384), "best": (2048, 512)}
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.matte.device import PACES
+from matting_core.matte.device import PACES, fitting
 
 
 class Tiles(NamedTuple):
@@ -26,7 +26,7 @@ class Tiles(NamedTuple):
     def batches(self, tile: int) -> list["Tiles"]:
         """As many at once as suit the device. Where it wants fixed shapes, some come twice."""
         pace, count = PACES[self.frame.device.type], len(self.frame)
-        size = max(1, pace.tile_pixels // tile**2)
+        size = fitting(pace.tile_pixels, tile**2)
         spans = ((start, pace.rounded(min(size, count - start))) for start in range(0, count, size))
         picks = (torch.arange(start, start + n, device=self.frame.device) % count for start, n in spans)
         return [Tiles(*(indices[pick] for indices in self)) for pick in picks]

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 from torch import Tensor
 
-BARE = 0.7  # a cell that is this surely screen by its colour and evenness holds nothing
+BARE = 0.9  # a cell that is this surely screen by its colour and evenness holds nothing
 MARGIN, SNAP = 5, 8  # cells. From this grid the network's strides fall as they do on the whole frame.
 
 

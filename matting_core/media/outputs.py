@@ -183,5 +183,5 @@ def _picture_writer(output: str, recipe: Recipe, clip: Clip, path: Path) -> Iter
             data = embed_profile(data, base64.b64decode(clip.icc_profile))
         (path / f"{clip.stem}.{layers.number}.{output}" if in_folder else path).write_bytes(data)
 
-    with nullcontext(write) if clip.large else behind([write], False, THREADS) as writer:
+    with nullcontext(write) if clip.large else behind([write], False, each=THREADS) as writer:
         yield writer

@@ -145,3 +145,30 @@ def test_a_white_frame_is_left_whole():
 def test_unknown_options_fail(options):
     with pytest.raises(InputError, match="choose from"):
         Matter(**options)
+
+
+def on_a_wide_screen(size, *places):
+    """A frame of bare screen with the person's picture pasted at each place, and its true alpha."""
+    small, alpha = shoot(grain=0)
+    frame, truth = np.empty((*size, 3), np.uint8), np.zeros(size, np.float32)
+    frame[:] = GREEN
+    for top, left in places:
+        part = np.s_[top : top + len(alpha), left : left + alpha.shape[1]]
+        frame[part], truth[part] = np.where(alpha[..., None] > 0, small, frame[part]), alpha
+    return frame, truth
+
+
+@pytest.mark.parametrize("size", [(720, 1281), (1081, 1920), (1800, 2600)])
+@pytest.mark.parametrize("places", [[], [(333, 555)], [(0, 0), (480, 950)]])
+def test_large_frames_lose_nothing_by_their_window_or_their_cells(size, places):
+    frame, truth = on_a_wide_screen(size, *places)
+    alpha = alphas(key([frame] * 3, "fast"))
+    assert np.abs(alpha - truth).sum((1, 2)).max() <= 0.03 * truth.sum()
+    for top, left in places:
+        assert alpha[1, top:, left:][HAIR].max(1).min() > 0.2
+
+
+def test_a_lone_speck_far_from_the_subject_is_in_the_window():
+    frame, _ = on_a_wide_screen((720, 1280), (400, 100))
+    frame[100:106, 1100:1106] = 240
+    assert alphas(key([frame], "fast"))[0, 101:105, 1101:1105].min() > 0.8
