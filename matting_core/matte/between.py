@@ -10,9 +10,10 @@ from matting_core.matte.natural import Sketch
 from matting_core.subject.regions import Crop, around
 from matting_core.trimap.motion import Flow, grid, sample
 
-PLACE = 15  # pixels on a side. A matte is carried only if it fits at every place along the subject's edge:
-MISFIT = 0.08  # the picture that is carried with it differs from the frame by less than this,
-STRAY = 0.15  # and the frame's own mask is sure of the opposite on less than this share of the place
+# A matte is carried only if it fits at every place along the subject's edge.
+PLACE, LEAST_PLACE = 0.1, 15  # a place's side, of that of a square as large as the subject; and in pixels
+MISFIT = 0.08  # the picture that is carried with the matte differs from the frame by less than this
+STRAY = 0.15  # the frame's own mask is sure of the opposite on less than this share of the place
 
 View = tuple[np.ndarray, np.ndarray]  # a uint8 picture, and its subject's mask as logits at any size
 
@@ -40,7 +41,7 @@ def _between(
 ) -> Sketch | None:
     inside = cv2.resize(mask, picture.shape[1::-1])
     subjects = [inside > 0, before.alpha > 0, after.alpha > 0]
-    crop = around(subjects[0] | subjects[1] | subjects[2], PLACE, 1)
+    crop = around(subjects[0] | subjects[1] | subjects[2], LEAST_PLACE, 1)
     if not all(subject.any() for subject in subjects) or min(picture[crop].shape[:2]) < 64:
         return None
     if (earlier := _carry(before, crop, picture[crop], inside[crop])) is None:
@@ -69,13 +70,14 @@ def _carry(key: Sketch, crop: Crop, picture: np.ndarray, inside: np.ndarray) -> 
     core = cv2.erode((cv2.resize(inside, quartered) > 0).astype(np.float32), np.ones((3, 3), np.uint8))
     places = cv2.resize(weighted_blur(motion, core + 1e-5, 2.5), size) + grid(inside.shape)
 
-    if _worst((sample(their_inside, places) * inside < -4) * np.uint8(255)) > STRAY:
+    place = (max(LEAST_PLACE, round(PLACE * np.count_nonzero(inside > 0) ** 0.5)),) * 2
+    if cv2.blur((sample(their_inside, places) * inside < -4).astype(np.float32), place).max() > STRAY:
         return None
     layers = sample(cv2.merge([key.colours[crop], key.alpha[crop]]), places, cv2.INTER_CUBIC)
     solid = (layers[..., 3] > 240).view(np.uint8)
-    rim = solid - cv2.erode(solid, np.ones((PLACE, PLACE), np.uint8))
+    rim = solid - cv2.erode(solid, np.ones(place, np.uint8))
     difference = cv2.absdiff(cv2.blur(sample(theirs, places), (3, 3)), cv2.blur(ours, (3, 3)))
-    return layers if _worst(difference * rim) < MISFIT else None
+    return layers if cv2.blur(difference * rim, place).max() < 255 * MISFIT else None
 
 
 def _alone(grey: np.ndarray, inside: np.ndarray) -> np.ndarray:
@@ -83,8 +85,3 @@ def _alone(grey: np.ndarray, inside: np.ndarray) -> np.ndarray:
     size = [length // 2 for length in grey.shape[::-1]]
     cover = cv2.GaussianBlur((cv2.resize(inside, size) > 0).astype(np.float32), (0, 0), 2)
     return (cv2.resize(grey, size) * cover + 128 * (1 - cover)).astype(np.uint8)
-
-
-def _worst(faults: np.ndarray) -> float:
-    """The highest mean of a uint8 plane over a place, in 0..1."""
-    return float(cv2.blur(faults, (PLACE, PLACE)).max()) / 255

@@ -152,7 +152,8 @@ def _movie_writer(output: str, recipe: Recipe, clip: Clip, path: Path) -> Iterat
     with create_container(path, output) as container:
         stream = container.add_stream(recipe.codec, clip.rate)
         assert isinstance(stream, av.VideoStream)
-        stream.thread_count = THREADS
+        # x264 never takes half of a render, and threads that it does not need only cost time.
+        stream.thread_count = max(1, THREADS // 2) if recipe.codec == "libx264" else THREADS
         stream.thread_type = "AUTO" if recipe.codec == "libx264" and not clip.large else "SLICE"
         count = 0
 
