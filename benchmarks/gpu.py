@@ -23,9 +23,10 @@ from matting_core.composite.finish import Backdrop, Scene, finish
 from matting_core.heap import keep_freed_memory
 from matting_core.matte.batches import Batcher
 from matting_core.matte.checkpoint import SHIPPED
+from matting_core.matte.device import PACES
 from matting_core.matte.lanes import share_cores
 from matting_core.matte.matte import Keyed
-from matting_core.matte.matter import LANES, QUALITIES, Matter
+from matting_core.matte.matter import QUALITIES, Matter
 from matting_core.media.color import DISPLAY
 from matting_core.media.layers import Layers
 from matting_core.media.yuv import Yuv, from_rgb
@@ -77,7 +78,7 @@ def check(weights: Path, device: str, length: int) -> None:
             for name in ("alpha", "composite")
         ]
         soft = np.mean((pairs[0][1].alpha > 0) & (pairs[0][1].alpha < 255))
-        with share_cores(LANES[quality]) as lanes:
+        with share_cores(1 if gpu.best else PACES[gpu.device.type].lanes) as lanes:
             for count in (length // 5, length):  # the first pass warms up
                 began = time.perf_counter()
                 done = sum(1 for _ in render(gpu, islice(cycle(frames), count), lanes))

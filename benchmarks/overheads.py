@@ -22,10 +22,10 @@ EMPTY_FLOW = "import prefect; prefect.flow(lambda: None, name='empty')()"
 FINISHED_CLIPS = 5000
 
 
-def timed(action: Callable[[], subprocess.CompletedProcess]) -> float:
+def timed(action: Callable[[], subprocess.CompletedProcess], fails: bool = False) -> float:
     began = time.perf_counter()
     done = action()
-    assert done.returncode == 0, done.stderr
+    assert bool(done.returncode) == fails, done.stderr
     return time.perf_counter() - began
 
 
@@ -36,13 +36,14 @@ def start(folder: Path, relay: servers.Relay) -> None:
     empty = [sys.executable, "-c", EMPTY_FLOW]
     commands = {
         "--help": lambda: servers.matteflow("run", "--help"),
+        "a wrong option": lambda: servers.matteflow("run", "take.mp4", "out", "--quality=good"),
         "an empty Prefect flow": lambda: subprocess.run(empty, env=os.environ | env, capture_output=True),
         "a run of two tiny frames": lambda: servers.matteflow(
             "run", folder / "take.mp4", tempfile.mkdtemp(dir=folder), env=env
         ),
     }
-    rounds = [[timed(command) for command in commands.values()] for _ in range(4)][1:]  # one to warm up
-    for name, seconds in zip(commands, zip(*rounds, strict=True), strict=True):
+    rounds = [[timed(action, "wrong" in name) for name, action in commands.items()] for _ in range(4)]
+    for name, seconds in zip(commands, zip(*rounds[1:], strict=True), strict=True):  # after a warm-up
         print(f"{name}: {statistics.median(seconds):.2f} s")
 
 

@@ -1,4 +1,4 @@
-"""How time and memory grow with a clip's length and size, and what each output costs.
+"""How time and memory grow with a clip's length and size.
 
     python -m benchmarks.scaling
 
@@ -29,7 +29,6 @@ ROWS = [
     (2160, 24, {}, USUAL + OTHERS),
     (2160, 24, HDR, (*USUAL, "foreground.mov")),
     (2160, 24, HDR, USUAL + OTHERS),
-    *((1080, 24, {}, (output,)) for output in USUAL + OTHERS),
 ]
 
 

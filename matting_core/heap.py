@@ -4,7 +4,7 @@ import ctypes
 import platform
 
 _libc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
+_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -2, -3, -8  # from malloc.h
 
 
 def keep_freed_memory() -> None:
@@ -12,6 +12,7 @@ def keep_freed_memory() -> None:
     if _libc:
         for setting, megabytes in ((_TRIM_THRESHOLD, 512), (_TOP_PAD, 64), (_MMAP_THRESHOLD, 32)):
             _libc.mallopt(setting, megabytes << 20)
+        _libc.mallopt(_ARENA_MAX, 1)  # only the first arena can be made to hand all of it back
 
 
 def release_memory() -> None:

@@ -12,8 +12,9 @@ import torch
 from matting_core.composite.controls import adjust
 from matting_core.composite.regions import regions
 from matting_core.matte.batches import Batcher
+from matting_core.matte.device import PACES, pick_device
 from matting_core.matte.matte import Keyed, Matte
-from matting_core.matte.matter import CONTEXT, LANES, STRIDE, Matter
+from matting_core.matte.matter import CONTEXT, Matter
 from matting_core.matte.natural import empty
 from matting_core.media.clip import Clip
 from matting_core.media.color import carry_back, view
@@ -40,7 +41,7 @@ def key_frames(
 ) -> Generator[Keyed, None, None]:
     """A frame's result does not depend on which range it is asked for in."""
     matter = make_matter(settings)
-    context = STRIDE if settings.quality == "fast" and not all(shot.setups for shot in shots) else CONTEXT
+    context = CONTEXT if all(shot.setups for shot in shots) else matter.stride(clip.deep)
     wider = common(widen(frames, context, clip), range(shots[0].first, shots[-1].last + 1))
     keeps = regions(settings.keep, plan.keep, clip, frames)
     garbages = regions(settings.garbage, plan.garbage, clip, frames)
@@ -75,7 +76,9 @@ def key_frames(
 
 
 def most_lanes(clip: Clip, frames: range, settings: Settings) -> int:
-    return 1 if clip.large or len(frames) == 1 else LANES[settings.quality]
+    """Each lane holds a batch's memory."""
+    heavy = clip.large or settings.quality == "best"
+    return 1 if heavy or len(frames) == 1 else PACES[pick_device(settings.device).type].lanes
 
 
 def make_matter(settings: Settings) -> Matter:

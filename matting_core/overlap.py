@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from itertools import cycle
+from itertools import chain, cycle, islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -58,6 +58,13 @@ def in_lanes(work: Callable[[T], R], items: Iterable[T], lanes: int) -> Iterator
                 yield queue.popleft().result()
         while queue:
             yield queue.popleft().result()
+
+
+def peek(items: Iterable[T]) -> tuple[list[T], Iterator[T]]:
+    """The first item, if there is one, and all the items. Only the list holds on to the first."""
+    rest = iter(items)
+    first = list(islice(rest, 1))
+    return first, chain(iter(first.copy()), rest)
 
 
 def _depth(lean: bool, batch: int) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from matting_core.media.yuv import Yuv, from_rgb
+from matting_core.media.yuv import Yuv, from_rgb, parts
 from matting_core.subject.regions import around
 from matting_core.trimap.cells import white
 
@@ -32,8 +32,8 @@ def over_video(foreground: np.ndarray, alpha: np.ndarray, background: np.ndarray
     """The same as YUV, given the background as that too. Only the subject's box is converted."""
     planes, box = [plane.copy() for plane in coded.planes], around(alpha, 1, 4)
     part = from_rgb(over(foreground[box], alpha[box], background[box]), coded.encoding)
-    for plane, own, step in zip(planes, part.planes, (1, 2, 2), strict=True):
-        plane[*(slice(side.start // step, side.stop // step) for side in box)] = own
+    for plane, own in zip(parts(planes, box), part.planes, strict=True):
+        plane[:] = own
     return Yuv(planes, coded.encoding)
 
 

@@ -1,8 +1,7 @@
 """Work on frames in batches that fit the device."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from typing import TypeVar
 
 import torch
@@ -31,18 +30,19 @@ class Batcher:
 
     def map(self, work: Callable[[list[T]], Sequence[R]], items: Iterable[T], lanes: int = 1) -> Iterator[R]:
         """`work` gives one result for each item of a batch."""
-        rest = iter(items)
-        batches = iter(lambda: list(islice(rest, self.size)), [])
-        return chain.from_iterable(in_lanes(partial(self._fitted, work), batches, lanes))
 
-    def _fitted(self, work: Callable[[list[T]], Sequence[R]], batch: list[T]) -> Sequence[R]:
-        try:
-            return work(batch)
-        except torch.OutOfMemoryError:
-            if len(batch) == 1:
-                raise Unavailable(
-                    "the GPU has too little free memory for one frame; try --device cpu"
-                ) from None
-        # Here the error is gone, and with it the tensors that its frames held.
-        self.size = min(self.size, fitting(len(batch) - 1, 1))
-        return list(self.map(work, batch))
+        def attempt(batch: list[T]) -> tuple[Sequence[R], list[T]]:
+            """The results, or else the batch. The error is dropped, and with it the tensors that it holds."""
+            try:
+                return work(batch), []
+            except torch.OutOfMemoryError:
+                return [], batch
+
+        rest = iter(items)
+        for done, failed in in_lanes(attempt, iter(lambda: list(islice(rest, self.size)), []), lanes):
+            if len(failed) == lanes == 1:
+                raise Unavailable("the GPU has too little free memory for one frame; try --device cpu")
+            if failed:
+                self.size = min(self.size, fitting(len(failed) - 1, 1))
+            yield from self.map(work, failed) if failed else done
+            del done, failed  # or these frames would stay in memory while the next are made

@@ -1,19 +1,21 @@
 """The mattes between two solved frames, carried from both where the subject's own motion explains them."""
 
 from collections.abc import Callable, Sequence
+from itertools import permutations
 
 import cv2
 import numpy as np
 
 from matting_core.composite.blur import weighted_blur
 from matting_core.matte.natural import Sketch
-from matting_core.subject.regions import Crop, around
+from matting_core.subject.regions import Crop, around, grown
 from matting_core.trimap.motion import Flow, grid, sample
 
 # A matte is carried only if it fits at every place along the subject's edge.
 PLACE, LEAST_PLACE = 0.1, 15  # a place's side, of that of a square as large as the subject; and in pixels
 MISFIT = 0.08  # the picture that is carried with the matte differs from the frame by less than this
 STRAY = 0.15  # the frame's own mask is sure of the opposite on less than this share of the place
+SLACK = 6  # and nothing that one mask is sure of, however small, is this many pixels from the other
 
 View = tuple[np.ndarray, np.ndarray]  # a uint8 picture, and its subject's mask as logits at any size
 
@@ -71,7 +73,10 @@ def _carry(key: Sketch, crop: Crop, picture: np.ndarray, inside: np.ndarray) -> 
     places = cv2.resize(weighted_blur(motion, core + 1e-5, 2.5), size) + grid(inside.shape)
 
     place = (max(LEAST_PLACE, round(PLACE * np.count_nonzero(inside > 0) ** 0.5)),) * 2
-    if cv2.blur((sample(their_inside, places) * inside < -4).astype(np.float32), place).max() > STRAY:
+    carried = sample(their_inside, places)
+    if cv2.blur((carried * inside < -4).astype(np.float32), place).max() > STRAY:
+        return None
+    if any((~grown(one > 0, SLACK) & (other > 2)).any() for one, other in permutations((carried, inside))):
         return None
     layers = sample(cv2.merge([key.colours[crop], key.alpha[crop]]), places, cv2.INTER_CUBIC)
     solid = (layers[..., 3] > 240).view(np.uint8)

@@ -13,6 +13,7 @@ class Pace:
 
     batch_pixels: int  # of the frames in a batch, at most
     tile_pixels: int  # refined at once: on a CPU few enough to stay in its cache, on a GPU enough to fill it
+    lanes: int  # batches under way at once, at most
     apart: bool  # it has a queue and memory of its own, and plans anew for each shape of tensor
 
     def rounded(self, count: int) -> int:
@@ -20,7 +21,11 @@ class Pace:
         return 2 ** (count - 1).bit_length() if self.apart else count
 
 
-PACES = {"cpu": Pace(2**20, 2**18, False), "mps": Pace(2**22, 2**21, True), "cuda": Pace(2**25, 2**23, True)}
+PACES = {
+    "cpu": Pace(2**20, 2**18, 4, False),
+    "mps": Pace(2**22, 2**21, 1, True),
+    "cuda": Pace(2**25, 2**23, 3, True),
+}
 
 
 def fitting(room: int, each: int) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, count, repeat
+from itertools import count, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,15 +21,14 @@ from matting_core.matte.transfer import upload
 from matting_core.matte.unscreened import Masked, sketches
 from matting_core.media.yuv import Frame
 from matting_core.networks import Networks
-from matting_core.overlap import in_lanes
+from matting_core.overlap import in_lanes, peek
 from matting_core.subject.screen import Color
 from matting_core.subject.setups import Setup, setup_behind, setup_of
 from matting_core.trimap.band import TrimapNetwork, trimap_around
 
-CONTEXT = 1  # a matte depends on this many frames on either side
-STRIDE = 4  # or with no screen on this many, since one in so many is always solved
+CONTEXT = 1  # on a screen, a matte depends on this many frames on either side
+STRIDE = 4
 QUALITIES = ("fast", "best")
-LANES = {"fast": 4, "best": 1}  # at most, since each holds a batch's memory
 # With no screen: about how long a frame's longer side is for the matting network, and for the trimap network.
 SIDES = {"fast": (600, 384), "best": (2048, 512)}
 
@@ -79,23 +78,28 @@ class Matter:
                 "weights in the paper's layout need a trimap or a mask; they cannot key a screen"
             )
         none: Iterable[np.ndarray | None] = repeat(None)
-        given = map(Given, count(first), frames, kept or none, dropped or none)
-        for head in given:
-            batcher = Batcher(self.device, head.frame.shape)
-            mattes = batcher.map(partial(self._key_batch, setups), chain([head], given), lanes)
-            yield from steady(mattes, self.best, batcher)
+        head, given = peek(map(Given, count(first), frames, kept or none, dropped or none))
+        batcher = Batcher(self.device, head[0].frame.shape if head else (1, 1))
+        return steady(batcher.map(partial(self._key_batch, setups), given, lanes), self.best, batcher)
 
     def cut_out(
         self, frames: Iterable[Frame], masks: Iterable[np.ndarray], first: int = 0, lanes: int = 1
     ) -> Iterator[Matte]:
         """Mattes of the masks' object on consecutive frames with any background."""
-        given = map(Masked, count(first), frames, masks)
-        for head in given:
-            deep = isinstance(head.frame, np.ndarray) and head.frame.dtype != np.uint8  # too big to queue
-            stride = 1 if self.best or deep else STRIDE
-            small = sketches(chain([head], given), self._sketch, SIDES[self.quality][0], stride, lanes)
-            mattes = in_lanes(lambda pair: at_full_size(*pair, self.device), small, lanes)
-            yield from steady(mattes, self.best, Batcher(self.device, head.frame.shape))
+        head, given = peek(map(Masked, count(first), frames, masks))
+        if not head:
+            return iter(())
+        deep = isinstance(head[0].frame, np.ndarray) and head[0].frame.dtype != np.uint8
+        small = sketches(given, self._sketch, SIDES[self.quality][0], self.stride(deep), lanes)
+        mattes = in_lanes(lambda pair: at_full_size(*pair, self.device), small, lanes)
+        return steady(mattes, self.best, Batcher(self.device, head[0].frame.shape))
+
+    def stride(self, deep: bool) -> int:
+        """With no screen, one frame in so many is always solved, and a matte depends on so many on each side.
+
+        Frames of float32, which are `deep`, are too big to hold back.
+        """
+        return 1 if self.best or deep else STRIDE
 
     def solve(
         self, frame: np.ndarray, trimap: np.ndarray, *, refine: bool = True, screen: Color | None = None

@@ -1,7 +1,7 @@
 """Consecutive frames with no screen: every few are solved, and those between are carried or solved."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, groupby, pairwise
+from itertools import chain, groupby, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from matting_core.matte.between import fill_in
 from matting_core.matte.natural import Sketch, reduced
 from matting_core.media.yuv import Frame
-from matting_core.overlap import in_lanes
+from matting_core.overlap import in_lanes, peek
 
 
 class Masked(NamedTuple):
@@ -33,16 +33,12 @@ def sketches(
     def solve_last(run: list[Masked]) -> Run:
         return run, solve(reduced(run[-1].frame, side), run[-1].mask)
 
-    def fill(neighbours: tuple[Run, Run]) -> list[tuple[Frame, Sketch]]:
-        (_, before), (run, after) = neighbours
+    def fill(pair: tuple[Run, Run]) -> list[tuple[Frame, Sketch]]:
+        (_, before), (run, after) = pair
         between = fill_in(before, [(reduced(frame, side), mask) for _, frame, mask in run[:-1]], after, solve)
         return [(masked.frame, small) for masked, small in zip(run, [*between, after], strict=True)]
 
     rest = iter(frames)
-    for first in rest:
-        runs = chain(
-            [[first]], (list(run) for _, run in groupby(rest, lambda masked: -masked.number // stride))
-        )
-        solved = in_lanes(solve_last, runs, lanes)
-        opening = next(solved)
-        yield from chain.from_iterable(in_lanes(fill, pairwise(chain([opening, opening], solved)), lanes))
+    others = (list(run) for _, run in groupby(rest, lambda masked: -masked.number // stride))
+    opening, solved = peek(in_lanes(solve_last, chain(([first] for first in islice(rest, 1)), others), lanes))
+    return chain.from_iterable(in_lanes(fill, pairwise(chain(iter(opening), solved)), lanes))

@@ -152,7 +152,7 @@ def _movie_writer(output: str, recipe: Recipe, clip: Clip, path: Path) -> Iterat
     with create_container(path, output) as container:
         stream = container.add_stream(recipe.codec, clip.rate)
         assert isinstance(stream, av.VideoStream)
-        # x264 never takes half of a render, and threads that it does not need only cost time.
+        # Two of x264 usually run at once, and threads that have no core only cost time.
         stream.thread_count = max(1, THREADS // 2) if recipe.codec == "libx264" else THREADS
         stream.thread_type = "AUTO" if recipe.codec == "libx264" and not clip.large else "SLICE"
         count = 0
@@ -184,5 +184,5 @@ def _picture_writer(output: str, recipe: Recipe, clip: Clip, path: Path) -> Iter
             data = embed_profile(data, base64.b64decode(clip.icc_profile))
         (path / f"{clip.stem}.{layers.number}.{output}" if in_folder else path).write_bytes(data)
 
-    with nullcontext(write) if clip.large else behind([write], False, each=THREADS) as writer:
+    with nullcontext(write) if clip.large else behind([write], False, each=min(THREADS, 8)) as writer:
         yield writer

@@ -11,7 +11,7 @@ from av.filter import Graph
 from av.video.plane import VideoPlane
 
 from matting_core.media.color import Encoding, by_strips, srgb_encode, to_depth
-from matting_core.media.yuv import MATRICES, Frame, Yuv, code, to_rgb
+from matting_core.media.yuv import MATRICES, Frame, Yuv, code, parts, to_rgb
 from matting_core.subject.regions import around
 
 _READ_DIRECTLY = re.compile(
@@ -76,12 +76,8 @@ def pack_yuv(picture: Frame, alpha: np.ndarray | None, layout: str, encoding: En
         for plane, black in zip(planes, (16, 128, 128, 0), strict=False):
             plane[:] = black << (bits - 8)
     if alpha is not None:
-        box, step = around(alpha, 1, 8), 2 if "420" in layout else 1
-        halved = tuple(slice(side.start // step, side.stop // step) for side in box)
-        picture, planes = (
-            np.asarray(picture)[box],
-            [plane[part] for plane, part in zip(planes, (box, halved, halved, box), strict=True)],
-        )
+        box = around(alpha, 1, 8)
+        picture, planes = np.asarray(picture)[box], parts(planes, box)
         planes[3][:] = to_depth(alpha[box], np.uint16) >> (16 - bits)
     channels = picture.planes if isinstance(picture, Yuv) else code(picture, encoding, bits)
     for plane, channel in zip(planes, channels, strict=False):

@@ -36,7 +36,7 @@ def read(source: Footage, clip: Clip, spans: Iterable[range]) -> Generator[Pictu
         yield from (Picture(source, None) for span in spans for _ in span)
         return
     if clip.kind != "movie":
-        lanes = 1 if clip.large or clip.frames == 1 else THREADS
+        lanes = 1 if clip.large or clip.frames == 1 else min(THREADS, 4)
         yield from in_lanes(partial(_read_picture, source, clip), chain.from_iterable(spans), lanes)
         return
     with MovieDecoder(source, clip) as decoder:

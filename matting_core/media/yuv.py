@@ -50,6 +50,12 @@ def resized(frame: Frame, size: Sequence[int], method: int) -> np.ndarray:
     return to_rgb([*map(scale, frame.planes, (method, cv2.INTER_LINEAR, cv2.INTER_LINEAR))], frame.encoding)
 
 
+def parts(planes: Sequence[np.ndarray], box: tuple[slice, ...]) -> list[np.ndarray]:
+    """Views of a box, which starts on even pixels, in planes of full or half size."""
+    halved = tuple(slice(side.start // 2, side.stop // 2) for side in box)
+    return [plane[box if plane.shape == planes[0].shape else halved] for plane in planes]
+
+
 def to_rgb(planes: Sequence[np.ndarray], encoding: Encoding, bits: int = 8) -> np.ndarray:
     """From planes of code values: uint8 from uint8, and from float32 about 0..1."""
     size = planes[0].shape[::-1]

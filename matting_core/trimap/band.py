@@ -45,7 +45,8 @@ def trimap_around(network: TrimapNetwork, picture: np.ndarray, logits: np.ndarra
     certainty = cv2.resize(logits, halves)
     inside = certainty > 0
     depth = np.maximum(distance_to(inside), distance_to(~inside)) / max(halves)
-    crop = around(depth <= WIDEST, 0, 16) if inside.any() and not inside.all() else (slice(0, 16),) * 2
+    near = depth <= WIDEST
+    crop = around(near, 0, 16) if near.any() else (slice(0, 16),) * 2
     doubled = tuple(slice(2 * side.start, 2 * side.stop) for side in crop)
     seen = torch.from_numpy(planes[doubled]).to(network.tiramisu.head.weight.device).permute(2, 0, 1)[None]
     empty, _, solid = beliefs = np.ones((3, *inside.shape), np.float32)

@@ -1,9 +1,10 @@
+import cv2
 import numpy as np
 import pytest
 
 from matting_core.matte.matter import STRIDE, Matter
 from matting_core.trimap.motion import shrink
-from tests.outdoors import BLUE, RED, disc, overlaps, scene
+from tests.outdoors import BLUE, RED, disc, ground, overlaps, scene
 
 
 @pytest.fixture
@@ -47,3 +48,15 @@ def test_a_range_with_its_context_matches_the_whole():
     for frame in (STRIDE + 1, 2 * STRIDE):
         part = roll(places[frame - STRIDE : frame + STRIDE + 1], frame - STRIDE)[0]
         assert np.array_equal(part[STRIDE], whole[frame])
+
+
+def test_a_small_ball_that_flies_past_a_large_subject_is_on_every_frame_and_leaves_no_ghost():
+    frames, masks = [], []
+    for index in range(STRIDE + 1):
+        truth = cv2.circle(np.zeros((360, 640), np.uint8), (170, 180), 150, 1, -1)
+        truth = cv2.circle(truth, (400 + 25 * index, 100), 4, 1, -1)
+        frames.append(np.where(truth[..., None], np.uint8(RED[1]), cv2.resize(ground(), (640, 360))))
+        masks.append(shrink(16 * np.float32(truth) - 8))
+    for index, matte in enumerate(Matter(device="cpu").cut_out(frames, masks)):
+        along = matte.alpha[100, 400 : 400 + 25 * STRIDE + 1 : 25].tolist()
+        assert along.pop(index) > 200 and max(along) == 0

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from matting_core.matte.matter import Matter
@@ -88,6 +88,7 @@ def test_an_arm_of_the_colours_behind_it_stays():
 
 @settings(max_examples=15, derandomize=True, deadline=None)
 @given(st.integers(1, 70), st.sampled_from([1, 2, 37, 1000]), st.sampled_from(["u1", "f4"]), st.booleans())
+@example(16, 16, "u1", False)
 def test_any_shape_of_frame_gives_a_matte_of_that_shape(short, long, kind, upright):
     shape = (long, short) if upright else (short, long)
     frame = cv2.resize(scene((RED, (128, 72))), shape[::-1])
