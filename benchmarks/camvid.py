@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from matting_core.matte.device import pick_device
+from matting_core.compute.device import pick_device
 from matting_core.training.course import Course
 from matting_core.training.optimiser import Optimiser
 from matting_core.trimap.tiramisu import RECIPES, Tiramisu

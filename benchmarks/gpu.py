@@ -20,11 +20,11 @@ import numpy as np
 import torch
 
 from matting_core.composite.finish import Backdrop, Scene, finish
-from matting_core.heap import keep_freed_memory
-from matting_core.matte.batches import Batcher
+from matting_core.compute.batches import Batcher
+from matting_core.compute.device import PACES
+from matting_core.compute.heap import keep_freed_memory
+from matting_core.compute.lanes import share_cores
 from matting_core.matte.checkpoint import SHIPPED
-from matting_core.matte.device import PACES
-from matting_core.matte.lanes import share_cores
 from matting_core.matte.matte import Keyed
 from matting_core.matte.matter import QUALITIES, Matter
 from matting_core.media.color import DISPLAY

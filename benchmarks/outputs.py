@@ -18,7 +18,7 @@ import numpy as np
 import torch
 
 from matting_core.composite.finish import Backdrop, Scene, finish
-from matting_core.heap import keep_freed_memory
+from matting_core.compute.heap import keep_freed_memory
 from matting_core.keying import key_frames
 from matting_core.media import outputs, review
 from matting_core.media.clip import Clip

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 
 from benchmarks.davis import clips, jaccard
-from matting_core.matte.device import pick_device
+from matting_core.compute.device import pick_device
 from matting_core.media.probe import probe
 from matting_core.networks import Networks
 from matting_core.store import Folder, Reel, from_cover, to_cover, to_logits

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from matting_core.compute.lanes import share_cores
 from matting_core.errors import InputError
 from matting_core.keying import key_frames, most_lanes
-from matting_core.matte.lanes import share_cores
 from matting_core.media.clip import Clip, Timeline
 from matting_core.media.color import DISPLAY, to_float
 from matting_core.media.probe import probe

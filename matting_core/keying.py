@@ -11,17 +11,17 @@ import torch
 
 from matting_core.composite.controls import adjust
 from matting_core.composite.regions import regions
-from matting_core.matte.batches import Batcher
-from matting_core.matte.device import PACES, pick_device
+from matting_core.compute.batches import Batcher
+from matting_core.compute.device import PACES, pick_device
+from matting_core.compute.overlap import ahead
 from matting_core.matte.matte import Keyed, Matte
 from matting_core.matte.matter import CONTEXT, Matter
-from matting_core.matte.natural import empty
+from matting_core.matte.natural.sketch import empty
 from matting_core.media.clip import Clip
 from matting_core.media.color import carry_back, view
 from matting_core.media.masks import read_mask, read_trimap
 from matting_core.media.read import Footage, Picture, common, read, widen
 from matting_core.media.yuv import Frame
-from matting_core.overlap import ahead
 from matting_core.plan import Plan
 from matting_core.settings import Settings, parse_color
 from matting_core.store import Store, read_masks

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, TypeVar, cast
 import torch
 from torch import nn
 
+from matting_core.compute.device import precision
 from matting_core.errors import InputError
 from matting_core.matte import checkpoint
-from matting_core.matte.device import precision
 from matting_core.matte.network import LAYOUTS, Network
 from matting_core.subject.saliency import Saliency
 from matting_core.trimap.band import TrimapNetwork

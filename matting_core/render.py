@@ -9,16 +9,16 @@ import numpy as np
 
 from matting_core.composite.background import backgrounds
 from matting_core.composite.finish import Scene, backdrops, compose, finish
-from matting_core.heap import keep_freed_memory, release_memory
+from matting_core.compute.batches import Batcher
+from matting_core.compute.heap import keep_freed_memory, release_memory
+from matting_core.compute.lanes import share_cores
+from matting_core.compute.overlap import ahead, behind
 from matting_core.keying import key_frames, make_matter, most_lanes
-from matting_core.matte.batches import Batcher
-from matting_core.matte.lanes import share_cores
 from matting_core.matte.matte import Keyed, Matte
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, to_depth
 from matting_core.media.outputs import open_writer, split_by_memory, video_encoding
 from matting_core.media.source import Source
-from matting_core.overlap import ahead, behind
 from matting_core.plan import Plan
 from matting_core.settings import Settings
 from matting_core.store import Store

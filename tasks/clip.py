@@ -9,7 +9,7 @@ from prefect.cache_policies import NO_CACHE
 from pydantic import TypeAdapter
 
 from matting_core import plan as planning
-from matting_core.heap import keep_freed_memory
+from matting_core.compute.heap import keep_freed_memory
 from matting_core.media.clip import Clip
 from matting_core.media.join import join
 from matting_core.media.probe import probe

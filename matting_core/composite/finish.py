@@ -12,9 +12,9 @@ from torch import Tensor
 from matting_core.composite.bleed import bleed
 from matting_core.composite.blend import over, over_batch, over_video
 from matting_core.composite.blur import blurred
-from matting_core.matte.device import PACES
+from matting_core.compute.device import PACES
+from matting_core.compute.transfer import download, download_video, upload
 from matting_core.matte.matte import Keyed
-from matting_core.matte.transfer import download, download_video, upload
 from matting_core.media.color import Encoding, to_depth
 from matting_core.media.layers import Layers
 from matting_core.media.yuv import Frame, Yuv, from_rgb

@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from matting_core.compute.batches import Batcher
+from matting_core.compute.device import PACES, pick_device
+from matting_core.compute.overlap import in_lanes, peek
+from matting_core.compute.transfer import upload
 from matting_core.errors import InputError
-from matting_core.matte.batches import Batcher
-from matting_core.matte.device import PACES, pick_device
 from matting_core.matte.gate import keep_only, take_out
 from matting_core.matte.matte import Matte
-from matting_core.matte.natural import Sketch, at_full_size, reduced, sketch
+from matting_core.matte.natural.frames import Masked, sketches
+from matting_core.matte.natural.sketch import Sketch, at_full_size, reduced, sketch
 from matting_core.matte.passes import on_screen, with_trimap
 from matting_core.matte.steady import steady, with_mirrored
-from matting_core.matte.transfer import upload
-from matting_core.matte.unscreened import Masked, sketches
 from matting_core.media.yuv import Frame
 from matting_core.networks import Networks
-from matting_core.overlap import in_lanes, peek
 from matting_core.subject.screen import Color
 from matting_core.subject.setups import Setup, setup_behind, setup_of
 from matting_core.trimap.band import TrimapNetwork, trimap_around

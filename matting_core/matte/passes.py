@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from matting_core.compute.transfer import upload
 from matting_core.matte.despill import care, excess, limit_axes
 from matting_core.matte.matte import Matte
 from matting_core.matte.network import Network
 from matting_core.matte.solve import Plan, solve
 from matting_core.matte.tiles import pad
-from matting_core.matte.transfer import upload
 from matting_core.matte.window import Window
 from matting_core.subject.outline import draw_outline
 from matting_core.subject.setups import Setup

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.matte.batches import Batcher
+from matting_core.compute.batches import Batcher
 from matting_core.matte.flow import box, flow, halve, warp
 from matting_core.matte.matte import Matte
 from matting_core.matte.tiles import Tiles, any_in_tile, pad, spread, to_pixels, to_planes

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.matte.device import PACES, fitting
+from matting_core.compute.device import PACES, fitting
 
 
 class Tiles(NamedTuple):

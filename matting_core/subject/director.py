@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from matting_core.matte.device import pick_device
+from matting_core.compute.device import pick_device
 from matting_core.matte.matter import STRIDE
 from matting_core.media.clip import Clip
 from matting_core.media.read import Footage, common, widen

@@ -6,11 +6,11 @@ from contextlib import closing
 import cv2
 import numpy as np
 
+from matting_core.compute.overlap import ahead
 from matting_core.media.clip import Clip
 from matting_core.media.color import to_depth, view
 from matting_core.media.read import Footage, read
 from matting_core.media.yuv import resized
-from matting_core.overlap import ahead
 
 SIDE = 512
 

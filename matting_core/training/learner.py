@@ -2,7 +2,7 @@
 
 import torch
 
-from matting_core.matte.device import precision
+from matting_core.compute.device import precision
 from matting_core.matte.network import Network
 from matting_core.training.losses import WEIGHTS, losses
 from matting_core.training.optimiser import Optimiser

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import torch
 
+from matting_core.compute.device import pick_device
 from matting_core.errors import InputError
 from matting_core.matte import checkpoint
-from matting_core.matte.device import pick_device
 from matting_core.matte.network import Network
 from matting_core.training.bank import pack
 from matting_core.training.course import Course

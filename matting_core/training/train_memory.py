@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from matting_core.compute.device import pick_device
 from matting_core.matte import checkpoint
-from matting_core.matte.device import pick_device
 from matting_core.training.course import Course
 from matting_core.training.movers import Studio, stock
 from matting_core.training.optimiser import Optimiser

@@ -16,9 +16,9 @@ from safetensors import SafetensorError
 from torch import Tensor
 from torch.nn import functional as F
 
+from matting_core.compute.device import precision
 from matting_core.errors import Unavailable
 from matting_core.hub import FILES, model_folder
-from matting_core.matte.device import precision
 from matting_core.subject.backbone import standardise
 from matting_core.subject.regions import Place
 from matting_core.trimap.motion import working_size

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import torch
 
+from matting_core.compute import batches
 from matting_core.errors import InputError
-from matting_core.matte import batches
 from matting_core.matte.matter import CONTEXT, Matter
 from matting_core.subject.setups import find_setups
 from matting_core.trimap.mask import trimap_from_mask

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.matte.device import PACES
+from matting_core.compute.device import PACES
 from matting_core.media.color import Encoding
 from matting_core.media.yuv import Frame, Yuv, rgb_matrix, yuv_matrix
 

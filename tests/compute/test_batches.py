@@ -9,10 +9,10 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from matting_core.composite.finish import Backdrop, Scene, finish
+from matting_core.compute import transfer
+from matting_core.compute.batches import Batcher
+from matting_core.compute.device import PACES
 from matting_core.errors import Unavailable
-from matting_core.matte import transfer
-from matting_core.matte.batches import Batcher
-from matting_core.matte.device import PACES
 from matting_core.matte.matte import Keyed
 from matting_core.matte.matter import Matter
 from matting_core.media.color import DISPLAY, Encoding

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from matting_core.overlap import DEPTH, ahead, behind
+from matting_core.compute.overlap import DEPTH, ahead, behind
 
 
 @pytest.mark.parametrize("lean", [False, True])

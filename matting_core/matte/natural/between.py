@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from matting_core.composite.blur import weighted_blur
-from matting_core.matte.natural import Sketch
+from matting_core.matte.natural.sketch import Sketch
 from matting_core.subject.regions import Crop, around, grown
 from matting_core.trimap.motion import Flow, grid, sample
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matting_core.matte.between import fill_in
-from matting_core.matte.natural import Sketch, reduced
+from matting_core.compute.overlap import in_lanes, peek
+from matting_core.matte.natural.between import fill_in
+from matting_core.matte.natural.sketch import Sketch, reduced
 from matting_core.media.yuv import Frame
-from matting_core.overlap import in_lanes, peek
 
 
 class Masked(NamedTuple):

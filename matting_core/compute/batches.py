@@ -6,9 +6,9 @@ from typing import TypeVar
 
 import torch
 
+from matting_core.compute.device import PACES, fitting
+from matting_core.compute.overlap import in_lanes
 from matting_core.errors import Unavailable
-from matting_core.matte.device import PACES, fitting
-from matting_core.overlap import in_lanes
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -1,0 +1,1 @@
+"""Devices, batches, threads and memory: how the stages are kept busy."""

@@ -1,0 +1,1 @@
+"""Mattes of a masked subject with no screen behind it."""
