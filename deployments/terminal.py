@@ -66,9 +66,7 @@ def show_outcome(outcome: Outcome, destination: Place) -> None:
 def show_sheets(sheets: list[Sheet]) -> None:
     for shot, location in sheets:
         kept = (
-            "all before the screen"
-            if shot.origin == "screen"
-            else " and ".join(map(str, shot.chosen)) or "none"
+            "all before the screen" if shot.origin == "screen" else ", ".join(map(str, shot.chosen)) or "none"
         )
         doubt = f"; check this: {shot.doubt}" if shot.doubt else ""
         click.echo(printable(location))

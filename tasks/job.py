@@ -125,7 +125,8 @@ class Job:
 
 
 def pin_inputs(options: Options, machine: Machine) -> dict[str, Pinned]:
-    return {name: Pinned.now(locate(name, machine.credentials)) for name in named_files(options.given())}
+    names = named_files(options.given())
+    return {name: Pinned.now(locate(name, machine.credentials), name == options.weights) for name in names}
 
 
 def locate_folder(destination: str, machine: Machine) -> Place:

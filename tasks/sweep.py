@@ -117,7 +117,9 @@ class Sweep:
         names = named_files(options.given())
         for name in names:
             if name not in self._inputs:
-                self._inputs[name] = Pinned.now(locate(name, self.machine.credentials))
+                self._inputs[name] = Pinned.now(
+                    locate(name, self.machine.credentials), name == options.weights
+                )
         inputs = {name: self._inputs[name] for name in names}
         return Job(source, self.out / clip, options, inputs, self.machine, "sweep", self.overwrite)
 

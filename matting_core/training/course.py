@@ -79,6 +79,12 @@ class Course:
                 )
             tensors |= {f"{layout}.{name}": tensor for name, tensor in learner.state().items()}
             checkpoint.save(learner.network, self.state.with_stem(layout), step=str(self.step))
-            figures = ", ".join(f"{name} {loss:.4f}" for name, loss in learner.losses.items())
-            print(f"step {self.step}, {seconds:.0f} s, {layout}: {figures}", flush=True)
+            figures = (f"{name} {loss:.4f}" for name, loss in learner.losses.items())
+            print(
+                f"{self.state.with_stem(layout)}: step {self.step}",
+                f"{seconds:.0f} s",
+                *figures,
+                sep=", ",
+                flush=True,
+            )
         checkpoint.write(self.state, tensors, recipe=self.recipe, step=str(self.step), seconds=str(seconds))

@@ -18,26 +18,28 @@ def digest(*values: Any) -> str:
 
 
 class Pinned:
-    """One version of a file, or of a folder of frames. The core can read it where it lies, as a `Source`.
+    """One version of a file, or of a folder of frames or checkpoints. The core can read it as a `Source`.
 
     It is not a dataclass, because Prefect would walk through every frame's entry at each task call.
     """
 
-    def __init__(self, place: Place, content: Entry | dict[str, Entry]) -> None:
-        self.place, self.content = place, content
+    def __init__(self, place: Place, content: Entry | dict[str, Entry], weights: bool = False) -> None:
+        self.place, self.content, self.weights = place, content, weights
         if isinstance(content, Entry):
             self.version = content.version
         else:
             self.version = digest({name: entry.version for name, entry in content.items()})
 
     @classmethod
-    def now(cls, place: Place) -> Self:
-        if content := _look(place):
-            return cls(place, content)
-        raise InputError(f"{place}: there is no such file, or folder of frames")
+    def now(cls, place: Place, weights: bool = False) -> Self:
+        """If `weights`, a folder stands for its checkpoints."""
+        if content := _look(place, weights):
+            return cls(place, content, weights)
+        kind = "checkpoints" if weights else "frames"
+        raise InputError(f"{place}: there is no such file, or folder of {kind}")
 
     def verify(self) -> None:
-        if Pinned(self.place, _look(self.place)).version != self.version:
+        if Pinned(self.place, _look(self.place, self.weights)).version != self.version:
             raise Replaced(f"{self.place} changed during the run; run again")
 
     def fetch(self, folder: Path) -> Path:
@@ -72,9 +74,10 @@ class Pinned:
         return Pinned(self.place / name, self.content[name])
 
 
-def _look(place: Place) -> Entry | dict[str, Entry]:
+def _look(place: Place, weights: bool) -> Entry | dict[str, Entry]:
+    suffixes = [".safetensors"] if weights else PICTURE_SUFFIXES
     return place.stat() or {
         name: entry
         for name, entry in place.files(deep=False).items()
-        if PurePath(name).suffix.lower() in PICTURE_SUFFIXES and not name.startswith(".")
+        if PurePath(name).suffix.lower() in suffixes and not name.startswith(".")
     }

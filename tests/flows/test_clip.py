@@ -4,8 +4,10 @@ import json
 import numpy as np
 import pytest
 
+from flows.bucket import bucket
 from flows.clip import clip
 from matting_core.errors import InputError
+from matting_core.matte import checkpoint
 from tasks import chunks
 from tasks.options import Machine, Options
 from tasks.outcome import explain
@@ -162,3 +164,18 @@ def test_credentials_come_from_a_block_and_reach_no_record(s3, prefect_server):
     assert not any(secret in text for text in records for secret in (servers.KEY, servers.SECRET))
     with pytest.raises(InputError, match="no 'Matteflow S3' block named 'other'"):
         clip(source, str(out), machine=Machine(credentials="other"))
+
+
+def test_weights_may_be_a_folder_of_checkpoints(place, tmp_path):
+    network = checkpoint.load(checkpoint.SHIPPED / "fast.safetensors")
+    network.coarse.head.bias.data[2] += 100  # every cell is solid
+    checkpoint.save(network, tmp_path / "solid.safetensors")
+    put(place / "tuned/fast.safetensors", (tmp_path / "solid.safetensors").read_bytes())
+    options = Options(weights=str(place / "tuned"), outputs=["alpha.mp4"])
+    source = put(place / "in/take.mp4", clip_bytes(2, footage.SIZE))
+    clip(source, str(place / "out"), options)
+    bucket(str(place / "in"), str(place / "swept"), options)
+    for folder in ("out", "swept/take.mp4"):
+        assert pixels(place / folder / "take_alpha.mp4").min() > 250
+    with pytest.raises(InputError, match="folder of checkpoints"):
+        clip(source, str(place / "other"), Options(weights=str(place / "in")))
