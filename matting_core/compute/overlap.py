@@ -10,7 +10,7 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-DEPTH, LEAN_DEPTH = 3, 1
+DEPTH, LEAN_DEPTH = 5, 1
 
 
 def ahead(items: Generator[T, None, None], lean: bool, batch: int = 1) -> Generator[T, None, None]:
@@ -54,7 +54,7 @@ def in_lanes(work: Callable[[T], R], items: Iterable[T], lanes: int) -> Iterator
     with _threads(lanes) as pool:
         for item in items:
             queue.append(pool.submit(work, item))
-            if len(queue) > lanes:
+            if len(queue) > lanes + 1:  # so that none is idle while the caller is held up
                 yield queue.popleft().result()
         while queue:
             yield queue.popleft().result()
