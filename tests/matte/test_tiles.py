@@ -5,10 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional as F
 
-from matting_core.composite.blend import over, over_batch
+from matting_core.composite.blend import over, over_batch, over_video
 from matting_core.matte.flow import flow
 from matting_core.matte.matter import Matter
 from matting_core.matte.tiles import spread, to_pixels, to_planes
+from matting_core.media.color import DISPLAY
+from matting_core.media.yuv import from_rgb
 from matting_core.subject.setups import find_setups
 from matting_core.trimap.fill import fill
 from tests.studio import clutter, shoot
@@ -68,3 +70,15 @@ def test_flow_finds_a_shift():
     picture = torch.from_numpy(clutter()).permute(2, 0, 1)[None] / 255
     motion = flow(picture, picture.roll((-3, 7), (2, 3)))[0, :, 30:-30, 30:-30]
     assert (motion - torch.tensor([7, -3])[:, None, None]).abs().mean() < 0.1
+
+
+@quick
+@given(st.integers(1, 200), sides, st.floats(0, 1))
+def test_a_composite_that_stays_in_yuv_equals_one_that_is_converted_whole(rows, columns, place):
+    rng, size = np.random.default_rng(rows), (2 * rows, 2 * columns)
+    top, bottom = rng.integers(0, 256, (2, *size, 3), np.uint8)
+    y, x = np.indices(size)
+    alpha = (20 * (40 - np.hypot(y - place * size[0], x - place * size[1]))).clip(0, 255).astype(np.uint8)
+    ours = over_video(top, alpha, bottom, from_rgb(bottom, DISPLAY))
+    for plane, whole in zip(ours.planes, from_rgb(over(top, alpha, bottom), DISPLAY).planes, strict=True):
+        assert np.abs(plane.astype(int) - whole).max() <= 1
