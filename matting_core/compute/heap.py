@@ -8,7 +8,7 @@ _TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -2, -3, -8  # from 
 
 
 def keep_freed_memory() -> None:
-    """From now on. Handing each frame's memory back and faulting it in again takes a tenth of a render."""
+    """From now on. Handing each frame's memory back and faulting it in again is slow."""
     if _libc:
         for setting, megabytes in ((_TRIM_THRESHOLD, 512), (_TOP_PAD, 64), (_MMAP_THRESHOLD, 32)):
             _libc.mallopt(setting, megabytes << 20)

@@ -1,7 +1,7 @@
 """Batches of frames to a device and back.
 
-An accelerator is sent YUV through pinned memory, converts it itself, and is waited for once a batch. On the
-CPU, OpenCV does the same conversions in a quarter of torch's time.
+An accelerator is sent YUV through pinned memory and converts it itself. Only a download waits for it.
+On the CPU, OpenCV does the same conversions, since it is quicker than torch there.
 """
 
 from collections.abc import Sequence

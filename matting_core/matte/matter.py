@@ -27,7 +27,7 @@ from matting_core.subject.setups import Setup, setup_behind, setup_of
 from matting_core.trimap.band import TrimapNetwork, trimap_around
 
 CONTEXT = 1  # on a screen, a matte depends on this many frames on either side
-STRIDE = 4
+STRIDE = 4  # the most that `Matter.stride` gives
 QUALITIES = ("fast", "best")
 # With no screen: about how long a frame's longer side is for the matting network, and for the trimap network.
 SIDES = {"fast": (600, 384), "best": (2048, 512)}
