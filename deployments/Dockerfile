@@ -13,12 +13,12 @@ CMD ["matteflow", "--help"]
 
 # PyTorch's default Linux wheels bring CUDA with them; the host needs only NVIDIA's driver and toolkit.
 FROM base AS cuda
-RUN pip install "torch>=2.11"
+RUN pip install "torch>=2.11,<3"
 RUN --mount=target=/source,rw pip install "/source[dask]"
 ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
 USER matteflow
 
 FROM base AS cpu
-RUN pip install uv && uv pip install --system --no-cache --torch-backend cpu "torch>=2.11"
+RUN pip install uv && uv pip install --system --no-cache --torch-backend cpu "torch>=2.11,<3"
 RUN --mount=target=/source,rw pip install "/source[dask]"
 USER matteflow

@@ -23,9 +23,17 @@ SCRATCH_PREFIX = ".matteflow-"
 
 @cache
 def engine() -> str:
-    """Names the code and networks that make pixels, so that chunks from two releases are never joined."""
-    weights = sorted(Path(matting_core.__file__).with_name("weights").glob("*.safetensors"))
-    return f"{version('matteflow')}+{digest([sha256(w.read_bytes()).hexdigest() for w in weights])[:8]}"
+    """The release and a digest of its source, weights and codecs. Chunks of two engines are never joined."""
+    packages = Path(matting_core.__file__).parent, Path(__file__).parent
+    return f"{version('matteflow')}+{digest(version('av'), *map(_digest_package, packages))[:8]}"
+
+
+def _digest_package(folder: Path) -> str:
+    """The same wherever the package lies, and whichever line ends its checkout has."""
+    files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
+    code = {name: path.read_text("utf-8") for name, path in files.items() if name.endswith(".py")}
+    weights = [name for name in sorted(files) if name.endswith(".safetensors")]
+    return digest(code, [sha256(files[name].read_bytes()).hexdigest() for name in weights])
 
 
 @dataclass(frozen=True)

@@ -68,19 +68,19 @@ def encode(
     with av.open(f"file:{path}", "w", container) as file:
         file.metadata.update(metadata or {})
         video = file.add_stream(codec, rate, FAST.get(codec, {}) | (options or {}))
-        video.pix_fmt, video.gop_size, video.codec_context.time_base = layout, gop, tick
-        video.colorspace, video.color_primaries, video.color_trc = tags
-        video.color_range = 2 if full_range else 1
+        video.cctx.pix_fmt, video.cctx.gop_size, video.cctx.time_base = layout, gop, tick
+        video.cctx.colorspace, video.cctx.color_primaries, video.cctx.color_trc = tags
+        video.cctx.color_range = 2 if full_range else 1
         tracks = [file.add_stream(name, 48000, layout="stereo") for name in sound]
         packets = []
         for index, picture in enumerate(pictures):
             if not index:
-                video.height, video.width = picture.shape[:2]
+                video.cctx.height, video.cctx.width = picture.shape[:2]
                 packets += (prepare(file, video) if prepare else None) or []
             frame = _frame(picture).reformat(
                 format=layout,
                 dst_colorspace=matrix,
-                dst_color_range=video.color_range,
+                dst_color_range=video.cctx.color_range,
                 interpolation=ACCURATE,
             )
             frame = _interlaced(frame, fields) if fields else frame
@@ -114,8 +114,8 @@ def decode(path, layout="rgb24"):
     """Every frame, as one array."""
     with av.open(f"file:{path}") as file:
         video = file.streams.video[0]
-        vp9 = video.codec_context.name == "vp9"
-        decoder = av.CodecContext.create("libvpx-vp9", "r") if vp9 else video.codec_context
+        vp9 = video.cctx.name == "vp9"
+        decoder = av.CodecContext.create("libvpx-vp9", "r") if vp9 else video.cctx
         frames = [frame for packet in file.demux(video) for frame in decoder.decode(packet)]
         return np.stack([frame.to_ndarray(format=layout, interpolation=ACCURATE) for frame in frames])
 

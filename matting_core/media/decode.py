@@ -26,14 +26,14 @@ def video_stream(source: Source, container: InputContainer) -> VideoStream:
     streams = [stream for stream in container.streams.video if not stream.disposition & extras]
     if not streams:
         raise InputError(f"{source.name} has no video track")
-    if not (streams := [stream for stream in streams if stream.codec_context]):
+    if not (streams := [stream for stream in streams if stream.cctx]):
         raise InputError(f"{source.name} is in a video codec that FFmpeg cannot decode")
-    video = max(streams, key=lambda stream: stream.width * stream.height)
-    if max(video.width, video.height) > MAX_SIDE:
+    video = max(streams, key=lambda stream: stream.cctx.width * stream.cctx.height)
+    if max(video.cctx.width, video.cctx.height) > MAX_SIDE:
         raise InputError(
-            f"{source.name} is {video.width}x{video.height}; the limit is {MAX_SIDE} pixels a side"
+            f"{source.name} is {video.cctx.width}x{video.cctx.height}; the limit is {MAX_SIDE} pixels a side"
         )
-    if not video.width:
+    if not video.cctx.width:
         raise InputError(
             f"{source.name} is damaged at its start, or past the limit of {MAX_SIDE} pixels a side"
         )
@@ -41,7 +41,7 @@ def video_stream(source: Source, container: InputContainer) -> VideoStream:
 
 
 def open_decoder(video: VideoStream) -> VideoCodecContext:
-    decoder = video.codec_context
+    decoder = video.cctx
     has_alpha = any(key.lower() == "alpha_mode" and value == "1" for key, value in video.metadata.items())
     # FFmpeg's own VP8 and VP9 decoders drop alpha.
     if has_alpha and (name := {"vp8": "libvpx", "vp9": "libvpx-vp9"}.get(decoder.name)):
@@ -49,7 +49,7 @@ def open_decoder(video: VideoStream) -> VideoCodecContext:
     # Most decoders conceal damage unless told to explode. These two report it anyway, and would also
     # explode on entering an open GOP, or on an unknown tag.
     strict = {} if decoder.name in ("h264", "tiff") else {"err_detect": "explode"}
-    decoder.options = DECODER_LIMITS | strict
+    decoder.options = {**DECODER_LIMITS, **strict}
     return decoder
 
 

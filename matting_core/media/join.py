@@ -13,7 +13,7 @@ import av
 from matting_core.media.clip import Clip
 from matting_core.media.matroska import PLACEHOLDER, set_display_size
 from matting_core.media.sound import carry_sound
-from matting_core.media.source import Source, create_container, open_container
+from matting_core.media.source import Source, create_container, exact, open_container
 
 _REORDER = 2  # how many frames ahead of its showing x264 or x265 may store one
 _TAGS = {"prores": "ap4h", "hevc": "hvc1"}  # a plain remux writes tags that Apple's software misreads
@@ -60,10 +60,10 @@ def _join_movie(
         video.time_base = Fraction(
             1, (1 / clip.rate if timeline.steady else Fraction(timeline.tick)).denominator
         )
-        video.codec_context.framerate = clip.rate
-        video.codec_context.sample_aspect_ratio = template.sample_aspect_ratio or Fraction(1)
-        if tag := _TAGS.get(template.codec_context.name):
-            video.codec_context.codec_tag = tag
+        video.cctx.framerate = clip.rate
+        video.cctx.sample_aspect_ratio = template.sample_aspect_ratio or Fraction(1)
+        if tag := _TAGS.get(template.cctx.name):
+            video.cctx.codec_tag = tag
         if kind == "webm":
             video.metadata["alpha_mode"] = "1"
         if anamorphic := kind in ("mkv", "webm") and clip.pixel_aspect != "1":
@@ -89,7 +89,7 @@ def _retimed(
     parts: list[Path], clip: Clip, frames: range, video: av.VideoStream, reorder: int
 ) -> Iterator[av.Packet]:
     """The chunks' packets, with the first frame at time 0 and the others as far after it as in the source."""
-    tick, origin = Fraction(video.time_base or 1), clip.timeline.seconds(frames.start)
+    tick, origin = exact(video.time_base), clip.timeline.seconds(frames.start)
 
     def stamp(index: int) -> int:
         return round((clip.timeline.seconds(index) - origin) / tick)

@@ -153,15 +153,15 @@ def _movie_writer(output: str, recipe: Recipe, clip: Clip, path: Path) -> Iterat
         stream = container.add_stream(recipe.codec, clip.rate)
         assert isinstance(stream, av.VideoStream)
         # Two of x264 usually run at once, and threads that have no core only cost time.
-        stream.thread_count = max(1, THREADS // 2) if recipe.codec == "libx264" else THREADS
-        stream.thread_type = "AUTO" if recipe.codec == "libx264" and not clip.large else "SLICE"
+        stream.cctx.thread_count = max(1, THREADS // 2) if recipe.codec == "libx264" else THREADS
+        stream.cctx.thread_type = "AUTO" if recipe.codec == "libx264" and not clip.large else "SLICE"
         count = 0
 
         def write(layers: Layers) -> None:
             nonlocal count
             frame = recipe.frame(layers)
             if not count:
-                _configure(stream.codec_context, frame, recipe, clip)
+                _configure(stream.cctx, frame, recipe, clip)
             frame.pts, count = count, count + 1
             container.mux(stream.encode(frame))
 

@@ -5,7 +5,6 @@ import os
 import zlib
 from contextlib import suppress
 from dataclasses import replace
-from fractions import Fraction
 from pathlib import PurePath
 
 import av
@@ -19,7 +18,7 @@ from matting_core.media.icc import read_profile
 from matting_core.media.pixels import depth
 from matting_core.media.scan import check_duration, scan
 from matting_core.media.sequence import find_frames
-from matting_core.media.source import Source, open_container
+from matting_core.media.source import Source, exact, open_container
 from matting_core.media.tags import read_encoding, read_orientation
 from matting_core.media.timecode import TIMECODE
 from matting_core.settings import Settings, parse_rate
@@ -55,11 +54,11 @@ def _probe_file(source: Source, settings: Settings) -> Clip:
         video = video_stream(source, container)
         still = container.format.name.endswith(("_pipe", "mjpeg"))
         opening = [picture_frame(source, container)] if still else _opening_frames(source, container, video)
-        frame, codec = opening[0], video.codec_context.codec.canonical_name
+        frame, codec = opening[0], video.cctx.codec.canonical_name
         profile = read_profile(frame) if still else b""
         encoding, assumed = read_encoding(frame, codec, still, profile, settings.input_transfer)
         orientation = read_orientation(frame)
-        size, aspect = (frame.width, frame.height), Fraction(video.sample_aspect_ratio or 1)
+        size, aspect = (frame.width, frame.height), exact(video.sample_aspect_ratio)
         if orientation[0]:
             size, aspect = size[::-1], 1 / aspect
         clip = Clip(

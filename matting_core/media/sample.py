@@ -16,11 +16,11 @@ SAMPLE_RATE = 48000
 def write_sample(path: Path, frames: Iterable[np.ndarray], rate: int, mono: np.ndarray) -> None:
     with create_container(path, "mp4") as container:
         video = container.add_stream("libx264", rate, {"crf": "16", "preset": "veryfast"})
-        video.colorspace = video.color_range = video.color_primaries = video.color_trc = 1
+        video.cctx.colorspace = video.cctx.color_range = video.cctx.color_primaries = video.cctx.color_trc = 1
         sound = container.add_stream("aac", SAMPLE_RATE, layout="mono")
         for index, rgb in enumerate(frames):
             if not index:
-                video.height, video.width = rgb.shape[:2]
+                video.cctx.height, video.cctx.width = rgb.shape[:2]
             frame = pack_yuv(rgb, None, "yuv420p", Encoding(transfer_tag=1))
             frame.pts = index
             container.mux(video.encode(frame))

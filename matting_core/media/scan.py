@@ -10,7 +10,7 @@ from av.video.stream import VideoStream
 
 from matting_core.errors import InputError
 from matting_core.media.clip import Timeline, pack
-from matting_core.media.source import MAX_HOURS, Source, open_file
+from matting_core.media.source import MAX_HOURS, Source, exact, open_file
 from matting_core.settings import MAX_RATE
 
 _HOLE_BYTES = 256  # more than any framing that Matroska puts between two blocks
@@ -18,7 +18,7 @@ _HOLE_BYTES = 256  # more than any framing that Matroska puts between two blocks
 
 def scan(source: Source, container: InputContainer, video: VideoStream, opening: list[int]) -> Timeline:
     """The timeline of a newly opened movie, given the stamps of the first frames that it decodes to."""
-    tick = Fraction(video.time_base or 1)
+    tick = exact(video.time_base)
     avi = container.format.name == "avi"
     stamps, keys = array("q"), array("q")
     holes, hole_sizes = array("q"), array("q")  # the stamps after which bytes went unread, and how many
@@ -41,7 +41,7 @@ def scan(source: Source, container: InputContainer, video: VideoStream, opening:
                     holes.append(stamps[-1])
                     hole_sizes.append(packet.pos - reached)
                 reached = packet.pos + packet.size + sum(side.data_size for side in packet.iter_sidedata())
-            if packet.stream.index != video.index:
+            if packet.stream_index != video.index:
                 continue
             packets += 1
             stamp = packet.dts if avi else packet.pts
@@ -60,7 +60,7 @@ def scan(source: Source, container: InputContainer, video: VideoStream, opening:
             raise damaged("damaged", holes[np.argmax(hole_sizes)])
         raise damaged("cut short")
     # AVI has no times of showing, and careless muxers leave them out of other files too.
-    reorders = video.has_b_frames and (avi or video.codec_context.name in ("h264", "hevc"))
+    reorders = video.cctx.has_b_frames and (avi or video.cctx.name in ("h264", "hevc"))
     in_decode_order = bool(reorders) and np.array_equal(shown, stamps)
     if not avi:
         shown = shown[shown >= opening[0]]  # an open GOP starts with frames that cannot be decoded
@@ -98,7 +98,7 @@ def check_duration(source: Source, seconds: float) -> None:
 def _rate(video: VideoStream, stamps: np.ndarray, tick: Fraction) -> tuple[Fraction, bool]:
     """The frame rate, and whether every frame is within rounding of it."""
     elapsed = stamps - stamps[0]
-    stated = [Fraction(rate) for rate in (video.guessed_rate, video.average_rate) if rate]
+    stated = [exact(rate) for rate in (video.guessed_rate, video.average_rate) if rate]
     if len(stamps) == 1:
         return min([*stated[:1], Fraction(60)]), True
     usual = 1 / (int(np.median(np.diff(stamps))) * tick)

@@ -30,7 +30,7 @@ def carry_sound(
     tracks = {
         stream.index: _Track(stream, target, kind, start, end)
         for stream in source.streams.audio
-        if stream.codec_context and stream.sample_rate
+        if stream.cctx and stream.cctx.sample_rate
     }
     for stream in source.streams:
         stream.discard = Discard.default if stream.index in tracks else Discard.all
@@ -42,11 +42,11 @@ def carry_sound(
                 continue
             time = packet.pts * packet.time_base
             if time >= end:
-                running.discard(packet.stream.index)
+                running.discard(packet.stream_index)
                 if not running:
                     break
             elif time + (packet.duration or 0) * packet.time_base > start - _RUN_UP:
-                yield from tracks[packet.stream.index].carry(packet)
+                yield from tracks[packet.stream_index].carry(packet)
         for track in tracks.values():
             yield from track.finish()
 
@@ -62,14 +62,17 @@ class _Track:
         self._last: int | None = None
         self._trim: av.filter.Graph | None = None
         accepted, fallback = _CONTAINERS[kind]
-        self._copied = stream.codec_context.codec.canonical_name in accepted
+        self._copied = stream.cctx.codec.canonical_name in accepted
         if self._copied:
             self._out = target.add_stream_from_template(stream)
+            # Matroska gets no packets from before the start, so it must not tell players to skip any.
+            if not self._edit_list and stream.cctx.codec.canonical_name != "opus":
+                self._out.cctx.initial_padding = 0
         else:
-            rate = stream.sample_rate if fallback.startswith("pcm") else 48000
+            rate = stream.cctx.sample_rate if fallback.startswith("pcm") else 48000
             layout = _layout(stream, fallback)
             self._out = cast(av.AudioStream, target.add_stream(fallback, rate, layout=layout))
-            self._out.bit_rate = 96_000 * self._out.layout.nb_channels
+            self._out.cctx.bit_rate = 96_000 * self._out.cctx.layout.nb_channels
         self._out.metadata.update({k: v for k, v in stream.metadata.items() if k in ("language", "title")})
 
     def carry(self, packet: av.Packet) -> Iterator[av.Packet]:
@@ -119,7 +122,7 @@ class _Track:
                 layout=frame.layout.name,
                 time_base=self.stream.time_base,
             ),
-            graph.add("aresample", f"{self._out.sample_rate}:async=1:min_hard_comp=0.01:first_pts=0"),
+            graph.add("aresample", f"{self._out.cctx.sample_rate}:async=1:min_hard_comp=0.01:first_pts=0"),
             graph.add("atrim", f"end={float(self._end - self._start):.6f}"),
             graph.add("abuffersink"),
         ).configure()
@@ -129,6 +132,6 @@ class _Track:
 def _layout(stream: av.AudioStream, encoder: str) -> str:
     """The lossy encoders take only the standard layouts, of up to eight channels."""
     if encoder.startswith("pcm"):
-        return stream.layout.name
+        return stream.cctx.layout.name
     standard = ("mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1")
-    return standard[stream.channels - 1] if stream.channels <= len(standard) else "stereo"
+    return standard[stream.cctx.channels - 1] if stream.cctx.channels <= len(standard) else "stereo"

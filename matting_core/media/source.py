@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Any, Literal, Protocol
@@ -52,13 +53,17 @@ def open_container(source: Source) -> Iterator[InputContainer]:
                 "r",
                 options=DECODER_LIMITS,
                 container_options={"format_whitelist": _FORMATS, "protocol_whitelist": "none"},
-                metadata_errors="replace",
                 buffer_size=1 << 18,
             )
         except av.FFmpegError as error:
             raise InputError(f"{source.name} {_why_unreadable(head, file.seek(0, 2))}") from error
         with container:
             yield container
+
+
+def exact(rational: av.AVRational) -> Fraction:
+    """A time base, rate or aspect ratio as a Fraction; 1 if the file leaves it unset."""
+    return Fraction(rational.num, rational.den) if rational else Fraction(1)
 
 
 def open_file(source: Source) -> IO[bytes]:

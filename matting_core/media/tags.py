@@ -1,5 +1,7 @@
 """Read a frame's colour and orientation tags, and fill in what is missing as players do."""
 
+from typing import cast
+
 import numpy as np
 from av import VideoFrame
 
@@ -60,7 +62,7 @@ def read_orientation(frame: VideoFrame) -> tuple[bool, bool, bool]:
     if matrix is None:
         return False, False, False
     # A stored (x, y) is shown at (a x + c y, b x + d y).
-    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+    a, b, _, c, d = np.frombuffer(cast(bytes, matrix), np.int32)[:5].tolist()
     return (True, c < 0, b < 0) if abs(b) > abs(a) else (False, a < 0, d < 0)
 
 

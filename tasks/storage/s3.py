@@ -5,7 +5,7 @@ import random
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
@@ -134,14 +134,15 @@ class S3Place(Place):
         return self.account.request(self, lambda fs: fs.call_s3(method, Bucket=self.bucket, **arguments))
 
     def _get(self, **arguments: str) -> bytes:
-        async def get(fs: S3FileSystem) -> bytes:
-            body = (await fs._call_s3("get_object", Bucket=self.bucket, Key=self.key, **arguments))["Body"]
-            try:
+        async def read(body: Any) -> bytes:
+            with closing(body):
                 return await body.read()
-            finally:
-                body.close()
 
-        return self.account.request(self, lambda fs: sync(fs.loop, get, fs))
+        def get(fs: S3FileSystem) -> bytes:
+            reply = fs.call_s3("get_object", Bucket=self.bucket, Key=self.key, **arguments)
+            return sync(fs.loop, read, reply["Body"])
+
+        return self.account.request(self, get)
 
     def within(self, folder: Place) -> str | None:
         if not isinstance(folder, S3Place) or folder.bucket != self.bucket:

@@ -93,7 +93,7 @@ def test_a_broad_shadow_reaches_the_composite_but_a_vignette_does_not(tmp_path):
 
 def test_regions_as_boxes_pictures_and_clips(tmp_path):
     def anamorphic(_, video):
-        video.codec_context.sample_aspect_ratio = Fraction(2)
+        video.cctx.sample_aspect_ratio = Fraction(2)
 
     source = screen_clip(tmp_path / "a.mp4", 12, gop=2, prepare=anamorphic)
     moving = np.zeros((12, 96, 160, 3), np.uint8)

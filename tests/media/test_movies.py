@@ -117,7 +117,7 @@ def test_rotations_and_flips_are_set_upright(tmp_path, turns, mirrored):
 
 def test_pixel_aspect_turns_with_the_picture(tmp_path):
     def anamorphic(_, video):
-        video.codec_context.sample_aspect_ratio = Fraction(4, 3)
+        video.cctx.sample_aspect_ratio = Fraction(4, 3)
         video.set_display_rotation(90)
 
     clip = probe(screen_clip(tmp_path / "hdv.mp4", prepare=anamorphic))

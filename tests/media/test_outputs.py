@@ -74,7 +74,7 @@ def test_a_range_keeps_every_track_in_step_and_advances_the_timecode(tmp_path, o
     with av.open(result) as file:
         assert file.duration / av.time_base == pytest.approx(9 / 25, abs=0.03)
         changed = {"composite.mp4": "aac", "foreground.webm": "opus"}
-        assert [s.codec_context.name for s in file.streams.audio] == [changed.get(output, sound)] * 2
+        assert [s.cctx.name for s in file.streams.audio] == [changed.get(output, sound)] * 2
 
 
 @pytest.mark.parametrize("layout", ["yuv420p", "yuv422p10le"])
@@ -96,7 +96,7 @@ def test_lossless_and_prores_mattes_are_exact_at_full_depth(tmp_path):
     truth = np.stack([true_alpha(index) for index in range(10)])
     assert np.array_equal(decode(deliver(source, "alpha.mkv"), "gray16le"), truth.astype(np.uint16) * 257)
     with av.open(deliver(source, "foreground.mov")) as file:
-        assert file.streams.video[0].codec_tag == "ap4h"
+        assert file.streams.video[0].cctx.codec_tag == "ap4h"
         alpha = np.stack(
             [np.frombuffer(f.planes[3], np.uint16).reshape(96, -1) for f in file.decode(video=0)]
         )
@@ -107,7 +107,7 @@ def test_lossless_and_prores_mattes_are_exact_at_full_depth(tmp_path):
 @pytest.mark.parametrize("output", MOVIES)
 def test_shape_and_tags(tmp_path, output):
     def turned(_, video):
-        video.codec_context.sample_aspect_ratio = Fraction(2)
+        video.cctx.sample_aspect_ratio = Fraction(2)
         video.set_display_rotation(90)
 
     source = screen_clip(

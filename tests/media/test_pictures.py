@@ -29,7 +29,7 @@ def still(path):
 def save_palette(path, indices, colours):
     palette = np.zeros((256, 4), np.uint8)
     palette[: len(colours)] = [(255, *colour) for colour in colours]
-    av.VideoFrame.from_ndarray((indices.astype(np.uint8), palette), "pal8").save(path, pix_fmt="pal8")
+    av.VideoFrame.from_ndarray((indices.astype(np.uint8), palette), "pal8").save(path)
     return path
 
 

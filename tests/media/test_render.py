@@ -181,7 +181,7 @@ def test_a_hinted_still_needs_no_screen(tmp_path, hint):
 
 def test_a_background_picture_fills_the_frame_unstretched(tmp_path):
     def anamorphic(_, video):
-        video.codec_context.sample_aspect_ratio = Fraction(2)
+        video.cctx.sample_aspect_ratio = Fraction(2)
 
     tall = cv2.circle(np.zeros((2000, 640, 3), np.uint8), (560, 1000), 40, (255, 255, 255), -1)
     source = screen_clip(tmp_path / "a.mp4", 1, prepare=anamorphic)
