@@ -13,10 +13,10 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from matting_core.compute.device import pick_device
-from matting_core.training.course import Course
+from matting_core.models.tiramisu import RECIPES, Tiramisu
+from matting_core.ops.device import pick_device
 from matting_core.training.optimiser import Optimiser
-from matting_core.trimap.tiramisu import RECIPES, Tiramisu
+from matting_core.training.trainer import Trainer
 
 CLASSES, BATCH, RATE = 11, 4, 5e-3  # label 11 is "unlabelled"
 
@@ -41,7 +41,7 @@ def main(camvid: Path, out: Path, recipe: str, steps: int, minutes: float, reduc
     learner, (pictures, labels) = Optimiser(network, device), load(camvid, "train", reduce)
     weights = labels.flatten().bincount()[:CLASSES].float().pow(-0.4).to(device)
     labels = labels[:, reduce // 2 :: reduce, reduce // 2 :: reduce]
-    for lesson in Course(out, {"camvid": learner}, f"{recipe} / {reduce}", steps, minutes).lessons(0):
+    for lesson in Trainer(out, {"camvid": learner}, f"{recipe} / {reduce}", steps, minutes).lessons(0):
         crops = []
         for index in torch.randint(len(pictures), (BATCH,)):
             top, left = (int(torch.randint(length - crop + 1, ())) for length in labels.shape[1:])

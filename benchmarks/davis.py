@@ -15,8 +15,8 @@ import numpy as np
 from matting_core import matte_video
 from matting_core.media.probe import probe
 from matting_core.media.read import read
-from matting_core.subject import choice
-from matting_core.subject.regions import heart, overlap
+from matting_core.ops.regions import heart, overlap
+from matting_core.subject import candidates as choice
 
 
 def clips(folder: Path) -> Iterator[tuple[Path, list[np.ndarray]]]:

@@ -20,25 +20,26 @@ import numpy as np
 import torch
 
 from matting_core.composite.finish import Backdrop, Scene, finish
-from matting_core.compute.batches import Batcher
-from matting_core.compute.device import PACES
-from matting_core.compute.heap import keep_freed_memory
-from matting_core.compute.lanes import share_cores
-from matting_core.matte.checkpoint import SHIPPED
+from matting_core.matte.engine import QUALITIES, MattingEngine
 from matting_core.matte.matte import Keyed
-from matting_core.matte.matter import QUALITIES, Matter
 from matting_core.media.color import DISPLAY
-from matting_core.media.layers import Layers
+from matting_core.media.output_frame import Layers
 from matting_core.media.yuv import Yuv, from_rgb
-from matting_core.subject.saliency import Saliency, salience
-from matting_core.subject.setups import find_setups
+from matting_core.models.checkpoint import SHIPPED
+from matting_core.models.nldf import Saliency, salience
+from matting_core.models.visual_memory import MemoryNetwork
+from matting_core.ops.batches import Batcher
+from matting_core.ops.cores import share_cores
+from matting_core.ops.device import PACES
+from matting_core.ops.heap import keep_freed_memory
+from matting_core.ops.motion import Passage, shrink
+from matting_core.screen.setups import find_setups
+from matting_core.tracking.interpolation import segment
 from matting_core.training.figures import Pen
 from matting_core.training.train_matte import train_matte
 from matting_core.training.train_memory import train_memory
 from matting_core.training.train_saliency import train_saliency
 from matting_core.training.train_trimap import train_trimap
-from matting_core.trimap.memory import MemoryNetwork, segment
-from matting_core.trimap.motion import Passage, shrink
 
 
 def footage(count: int, device: str) -> list[np.ndarray]:
@@ -60,7 +61,7 @@ def check(weights: Path, device: str, length: int) -> None:
     frames = [from_rgb(frame, DISPLAY) for frame in footage(16, device)]
     setups = find_setups([(0, np.asarray(frames[0]))])
 
-    def render(matter: Matter, given: Iterable[Yuv], lanes: int = 1) -> Iterator[Layers]:
+    def render(matter: MattingEngine, given: Iterable[Yuv], lanes: int = 1) -> Iterator[Layers]:
         grey = Backdrop(np.full(frames[0].shape, 128, np.uint8), matter.device, DISPLAY)
         scenes = (
             Scene("", Keyed(0, m, m.picture, m.foreground), grey) for m in matter.key(given, setups, 0, lanes)
@@ -71,7 +72,7 @@ def check(weights: Path, device: str, length: int) -> None:
 
     keep_freed_memory()
     for quality in QUALITIES:
-        gpu, cpu = (Matter(quality=quality, device=d, weights=weights) for d in (device, "cpu"))
+        gpu, cpu = (MattingEngine(quality=quality, device=d, weights=weights) for d in (device, "cpu"))
         pairs = list(zip(render(gpu, frames[:3]), render(cpu, frames[:3]), strict=True))
         gaps = [
             np.mean([cv2.absdiff(*(np.asarray(getattr(side, name)) for side in pair)) for pair in pairs])
@@ -95,7 +96,7 @@ def check_subjects(weights: Path, device: str) -> None:
     masks = [np.float32(frame[..., 0] > frame[..., 1]) for frame in map(shrink, frames)]
 
     def results(where: str) -> dict[str, np.ndarray]:
-        matter = Matter(device=where, weights=weights)
+        matter = MattingEngine(device=where, weights=weights)
         filled = segment(
             matter.networks.get(MemoryNetwork), Passage(*map(shrink, frames)), (masks[0], masks[-1])
         )

@@ -10,12 +10,12 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from matting_core.keying import key_frames
 from matting_core.media.probe import probe
-from matting_core.plan import plan
+from matting_core.pipeline.frames import key_frames
+from matting_core.pipeline.plan import plan
+from matting_core.pipeline.shots import find_shots
 from matting_core.settings import Settings
-from matting_core.store import Folder
-from matting_core.subject.find import find_shots
+from matting_core.tracking.store import Folder
 from tests.outdoors import RED, disc, film, overlaps, scene
 
 PERIOD = 300  # frames

@@ -18,16 +18,16 @@ import numpy as np
 import torch
 
 from matting_core.composite.finish import Backdrop, Scene, finish
-from matting_core.compute.heap import keep_freed_memory
-from matting_core.keying import key_frames
 from matting_core.media import outputs, review
 from matting_core.media.clip import Clip
 from matting_core.media.join import join
 from matting_core.media.probe import probe
-from matting_core.plan import plan
+from matting_core.ops.heap import keep_freed_memory
+from matting_core.pipeline.frames import key_frames
+from matting_core.pipeline.plan import plan
+from matting_core.pipeline.shots import find_shots
 from matting_core.settings import Settings
-from matting_core.store import Folder
-from matting_core.subject.find import find_shots
+from matting_core.tracking.store import Folder
 
 OUTPUTS = "alpha.mp4 composite.mp4 foreground.mov foreground.webm alpha.mkv trimap.mkv review.mp4 png exr"
 

@@ -16,16 +16,16 @@ import numpy as np
 import torch
 
 from benchmarks.davis import clips, jaccard
-from matting_core.compute.device import pick_device
 from matting_core.media.probe import probe
-from matting_core.networks import Networks
-from matting_core.store import Folder, Reel, from_cover, to_cover, to_logits
+from matting_core.media.proxies import proxies
+from matting_core.models.networks import Networks
+from matting_core.models.visual_memory import MemoryNetwork
+from matting_core.ops.device import pick_device
+from matting_core.ops.motion import Passage, shrink
 from matting_core.subject.attention import GLANCE
-from matting_core.subject.proxies import proxies
-from matting_core.trimap.evidence import gather
-from matting_core.trimap.follow import Follower
-from matting_core.trimap.memory import MemoryNetwork
-from matting_core.trimap.motion import Passage, shrink
+from matting_core.tracking.interpolation import gather
+from matting_core.tracking.propagator import Follower
+from matting_core.tracking.store import Folder, FrameCache, from_cover, to_cover, to_logits
 
 
 class Comparer(Follower):
@@ -52,7 +52,7 @@ class Comparer(Follower):
 
 
 def compare(path: Path, truth: list[np.ndarray], folder: Path) -> dict[str, float]:
-    reel, frames = Reel(folder / "proxies", ".jpg"), range(len(truth))
+    reel, frames = FrameCache(folder / "proxies", ".jpg"), range(len(truth))
     for frame, picture in enumerate(proxies(path, probe(path), frames)):
         reel[frame] = picture
     follower = Comparer(Networks(pick_device("auto")), reel, Folder(folder), False, lambda _: None)

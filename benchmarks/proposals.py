@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from matting_core.subject.proposals import Proposals, propose
+from matting_core.subject.proposals.poise import Proposals, propose
 
 LONGER_SIDE = 512
 COUNTS = (100, 1000)

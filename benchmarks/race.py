@@ -17,11 +17,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.overheads import EMPTY_FLOW, timed
-from matting_core.compute.overlap import ahead, behind
-from matting_core.media.layers import Layers
+from matting_core.media.output_frame import Layers
 from matting_core.media.outputs import open_writer
 from matting_core.media.probe import probe
 from matting_core.media.read import Picture, read
+from matting_core.ops.threads import ahead, behind
 from tests import servers
 
 PLATES = ("screen-cat", "natural-alpaca")

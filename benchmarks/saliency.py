@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from matting_core.networks import Networks
-from matting_core.subject.saliency import Saliency, salience
-from matting_core.training.salient import read_pair, salient_pairs
+from matting_core.models.networks import Networks
+from matting_core.models.nldf import Saliency, salience
+from matting_core.training.salient_objects import read_pair, salient_pairs
 
 
 def main(ecssd: Path, weights: Path | None, every: int) -> None:

@@ -15,7 +15,7 @@ import numpy as np
 import pymatting
 
 from benchmarks.metrics import errors
-from matting_core.matte.matter import Matter
+from matting_core.matte.engine import MattingEngine
 
 WIDTHS = (1, 4, 7, 10, 13, 16, 19)
 
@@ -29,7 +29,7 @@ def widened(truth: np.ndarray, width: int) -> np.ndarray:
 
 
 def main(folder: Path) -> None:
-    matter = Matter(quality="best")
+    matter = MattingEngine(quality="best")
     methods: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
         "Matteflow": lambda rgb, trimap: matter.solve(rgb, trimap).alpha.cpu().numpy() / 255,
         "without refinement": lambda rgb, trimap: (

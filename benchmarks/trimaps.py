@@ -13,23 +13,23 @@ from statistics import geometric_mean
 import cv2
 import numpy as np
 
+from matting_core.matte.engine import MattingEngine
 from matting_core.matte.matte import Matte
-from matting_core.matte.matter import Matter
 from matting_core.media.probe import probe
 from matting_core.media.read import read
+from matting_core.ops.motion import shrink
+from matting_core.ops.regions import distance_to
+from matting_core.pipeline.shots import find_shots
+from matting_core.screen.detection import screen_mask
+from matting_core.screen.setups import find_setups
 from matting_core.settings import Settings
-from matting_core.store import Folder, read_masks
-from matting_core.subject.find import find_shots
-from matting_core.subject.regions import distance_to
-from matting_core.subject.screen import screen_mask
-from matting_core.subject.setups import find_setups
-from matting_core.trimap.motion import shrink
+from matting_core.tracking.store import Folder, read_masks
 
 FRAMES = (8, 24, 40)
 REACHES = (0.005, 0.01, 0.015, 0.025)  # on each side of the mask's edge, of the frame's longer side
 
 
-class FixedBand(Matter):
+class FixedBand(MattingEngine):
     def __init__(self, reach: float) -> None:
         super().__init__(quality="best")
         self.reach = reach
@@ -53,7 +53,7 @@ def mad(plate: Path, mattes: list[Matte]) -> float:
     )
 
 
-def cut_out(matter: Matter, frames: list[np.ndarray], masks: list[np.ndarray]) -> list[Matte]:
+def cut_out(matter: MattingEngine, frames: list[np.ndarray], masks: list[np.ndarray]) -> list[Matte]:
     return [next(matter.cut_out([frame], [mask])) for frame, mask in zip(frames, masks, strict=True)]
 
 
@@ -67,12 +67,12 @@ def natural(plate: Path) -> list[float]:
         ]
     return [
         mad(plate, cut_out(matter, frames, masks))
-        for matter in (Matter(quality="best"), *map(FixedBand, REACHES))
+        for matter in (MattingEngine(quality="best"), *map(FixedBand, REACHES))
     ]
 
 
 def screen(plate: Path) -> list[float]:
-    frames, matter = load(plate), Matter(quality="best")
+    frames, matter = load(plate), MattingEngine(quality="best")
     setups = find_setups([(0, frames[0])])
     seen = [screen_mask(shrink(frame) / np.float32(255), setups[0].color) for frame in frames]
     masks = [8 - 16 * cv2.blur(np.float32(mask), (2, 2)) for mask in seen]

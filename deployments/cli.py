@@ -16,7 +16,7 @@ from deployments.parameters import FOLDER, options_named, parse, render_options
 from deployments.training import train
 from matting_core.errors import InputError
 from tasks.options import Machine, Options, map_files
-from tasks.outcome import SweepFailed, explain
+from tasks.results.outcome import SweepFailed, explain
 from tasks.storage import locate
 
 watch_option = click.option(
@@ -163,10 +163,12 @@ def _run_clip(source: str, out: str, options: Options, machine: Machine, overwri
             Job.for_run(source, out, options, machine, overwrite).destination.files(deep=False)
         import_module("flows.clip")
         if not machine.dask and not options.weights:
-            import_module("matting_core.render")
-            import_module("matting_core.keying").make_matter(settings := options.settings(Path, machine))
+            import_module("matting_core.pipeline.render")
+            import_module("matting_core.pipeline.frames").make_engine(
+                settings := options.settings(Path, machine)
+            )
             if settings.hinted or settings.mode == "subject":
-                import_module("matting_core.subject.director")
+                import_module("matting_core.pipeline.shot_analysis")
                 import_module("transformers.models.sam2_video.modeling_sam2_video")
 
     with _session(source, out, warm_up):

@@ -10,10 +10,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from tasks.outcome import Outcome, Summary, describe_flags, printable
-from tasks.progress import Progress, listener
+from tasks.results.outcome import Outcome, Summary, describe_flags, printable
+from tasks.steps.progress import Progress, listener
+from tasks.steps.subjects import Sheet
 from tasks.storage.place import Place
-from tasks.subjects import Sheet
 
 
 @contextmanager

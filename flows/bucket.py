@@ -8,9 +8,9 @@ from prefect.runtime import flow_run
 from flows.clip import render
 from tasks.job import Job
 from tasks.options import Location, Machine, Options
-from tasks.outcome import Outcome, Summary, SweepFailed, describe_flags, explain, printable
-from tasks.report import run_name
-from tasks.sweep import list_footage, note_failure
+from tasks.results.outcome import Outcome, Summary, SweepFailed, describe_flags, explain, printable
+from tasks.results.report import run_name
+from tasks.sweep.triage import list_footage, note_failure
 
 
 @flow(

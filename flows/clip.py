@@ -3,17 +3,17 @@
 from prefect import flow
 from prefect.runtime import flow_run
 
-from matting_core.plan import chunk_ranges
-from tasks.chunks import Work
-from tasks.clip import check_result, fetch, find_subjects, join_chunks, matte_chunk, probe_clip, publish
-from tasks.cluster import spread_chunks
+from matting_core.pipeline.plan import chunk_ranges
 from tasks.job import Job
 from tasks.options import Location, Machine, Options
-from tasks.outcome import Outcome
-from tasks.progress import Progress
-from tasks.report import report_clip, report_sheets, run_name
+from tasks.results.outcome import Outcome
+from tasks.results.report import report_clip, report_sheets, run_name
+from tasks.steps.chunks import Work
+from tasks.steps.clip import check_result, fetch, find_subjects, join_chunks, matte_chunk, probe_clip, publish
+from tasks.steps.cluster import spread_chunks
+from tasks.steps.progress import Progress
+from tasks.steps.summary import contact_sheet
 from tasks.storage.workspace import workspace
-from tasks.verdict import contact_sheet
 
 
 @flow(name="matte-clip", flow_run_name=lambda: run_name(flow_run.parameters["source"]), persist_result=False)

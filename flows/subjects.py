@@ -3,13 +3,13 @@
 from prefect import flow
 from prefect.runtime import flow_run
 
-from tasks.clip import fetch
 from tasks.job import Job
 from tasks.options import Location, Machine, Options
-from tasks.progress import Progress
-from tasks.report import run_name
+from tasks.results.report import run_name
+from tasks.steps.clip import fetch
+from tasks.steps.progress import Progress
+from tasks.steps.subjects import Sheet, draw_sheets
 from tasks.storage.workspace import workspace
-from tasks.subjects import Sheet, draw_sheets
 
 
 @flow(

@@ -12,18 +12,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from matting_core.compute.lanes import share_cores
 from matting_core.errors import InputError
-from matting_core.keying import key_frames, most_lanes
 from matting_core.media.clip import Clip, Timeline
 from matting_core.media.color import DISPLAY, to_float
 from matting_core.media.probe import probe
 from matting_core.media.read import Footage
-from matting_core.plan import plan
+from matting_core.ops.cores import share_cores
+from matting_core.pipeline.frames import key_frames, most_lanes
+from matting_core.pipeline.plan import plan
+from matting_core.pipeline.shots import find_shots
 from matting_core.settings import HINTS, Settings
-from matting_core.store import Folder
-from matting_core.subject.find import find_shots
-from matting_core.subject.shots import Shot
+from matting_core.subject.shot import Shot
+from matting_core.tracking.store import Folder
 
 _SHAPES = {
     "point": ((2,), "(x, y)"),

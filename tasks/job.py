@@ -10,10 +10,10 @@ from typing import Literal, Self
 
 import matting_core
 from matting_core.errors import InputError
-from matting_core.naming import choose_outputs
+from matting_core.pipeline.naming import choose_outputs
 from matting_core.settings import BACKGROUND_OUTPUTS, Output, Settings
-from tasks.manifest import MANIFEST_SUFFIX, Recipe, Result
 from tasks.options import Machine, Options, map_files, named_files
+from tasks.results.manifest import MANIFEST_SUFFIX, Recipe, Result
 from tasks.storage import locate
 from tasks.storage.pinned import Pinned, digest
 from tasks.storage.place import Place

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from matting_core.media.join import join
 from matting_core.media.probe import probe
-from matting_core.plan import chunk_ranges, plan
-from matting_core.render import render_chunk
+from matting_core.pipeline.plan import chunk_ranges, plan
+from matting_core.pipeline.render import render_chunk
+from matting_core.pipeline.shots import find_shots
 from matting_core.settings import Settings
-from matting_core.store import Folder
-from matting_core.subject.find import find_shots
+from matting_core.tracking.store import Folder
 
 
 def render(source, *outputs, length=120, on_frame=None, on_pulse=None, **options):

@@ -9,7 +9,7 @@ import numpy as np
 
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, Encoding, convert, to_depth, to_float
-from matting_core.media.follow import follow, index_at
+from matting_core.media.playback import follow, index_at
 from matting_core.media.read import Picture
 from matting_core.settings import parse_color
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from matting_core.media.yuv import Yuv, from_rgb, parts
-from matting_core.subject.regions import around
-from matting_core.trimap.cells import white
+from matting_core.ops.levels import white
+from matting_core.ops.regions import around
 
 
 def over(foreground: np.ndarray, alpha: np.ndarray, background: np.ndarray) -> np.ndarray:

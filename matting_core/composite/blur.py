@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from matting_core.media.color import to_depth, to_float
+from matting_core.ops.blur import weighted_blur
 
 
 def blurred(picture: np.ndarray, alpha: np.ndarray) -> np.ndarray:
@@ -14,9 +15,3 @@ def blurred(picture: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     small, cover = (to_float(cv2.resize(p, size, interpolation=cv2.INTER_AREA)) for p in (picture, alpha))
     weight = (1 - cv2.dilate(cover, np.ones((3, 3), np.uint8))) ** 2 + 1e-4
     return cv2.resize(to_depth(weighted_blur(small, weight, max(size) / 60), picture.dtype), (width, height))
-
-
-def weighted_blur(rgb: np.ndarray, weight: np.ndarray, sigma: float) -> np.ndarray:
-    """Each pixel becomes the average of its neighbours, counted by their weight, which must be above 0."""
-    total = cv2.GaussianBlur(rgb * weight[..., None], (0, 0), sigma)
-    return total.reshape(rgb.shape) / cv2.GaussianBlur(weight, (0, 0), sigma)[..., None]

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 import torch
 
-from matting_core.composite.blur import weighted_blur
 from matting_core.matte.matte import Matte
 from matting_core.media.color import to_depth, to_float
+from matting_core.ops.blur import weighted_blur
 from matting_core.settings import Settings
 
 _CREASE = 0.05  # a screen this much darker than its plate is only creased or noisy

@@ -12,12 +12,12 @@ from torch import Tensor
 from matting_core.composite.bleed import bleed
 from matting_core.composite.blend import over, over_batch, over_video
 from matting_core.composite.blur import blurred
-from matting_core.compute.device import PACES
-from matting_core.compute.transfer import download, download_video, upload
 from matting_core.matte.matte import Keyed
 from matting_core.media.color import Encoding, to_depth
-from matting_core.media.layers import Layers
+from matting_core.media.output_frame import Layers
+from matting_core.media.transfer import download, download_video, upload
 from matting_core.media.yuv import Frame, Yuv, from_rgb
+from matting_core.ops.device import PACES
 from matting_core.settings import BACKGROUND_OUTPUTS
 
 

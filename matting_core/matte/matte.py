@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.trimap.fill import enlarge
+from matting_core.ops.fill import enlarge
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.compute.transfer import upload
-from matting_core.matte.despill import care, excess, limit_axes
 from matting_core.matte.matte import Matte
-from matting_core.matte.network import Network
 from matting_core.matte.solve import Plan, solve
-from matting_core.matte.tiles import pad
 from matting_core.matte.window import Window
-from matting_core.subject.outline import draw_outline
-from matting_core.subject.setups import Setup
-from matting_core.trimap.cells import Cells, grow, white
-from matting_core.trimap.screen import Seeds, given_seeds, ramp, screen_seeds
+from matting_core.media.transfer import upload
+from matting_core.models.matting_network import Network
+from matting_core.ops.cells import Cells, Seeds, given_seeds, grow
+from matting_core.ops.levels import ramp, white
+from matting_core.ops.tiles import pad
+from matting_core.screen.despill import care, excess, limit_axes
+from matting_core.screen.outline import draw_outline
+from matting_core.screen.seeds import screen_seeds
+from matting_core.screen.setups import Setup
 
 DIMMEST = 0.3  # for the network, a darker frame, as in a fade, or a darker screen is brightened to this
 SPILL_FLOOR = 0.006  # less than this is left alone, so that most of a subject keeps its exact colour

@@ -7,13 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.matte.despill import limit_colour
-from matting_core.matte.network import Network
-from matting_core.matte.refine import trim
-from matting_core.matte.tiles import Tiles, any_in_tile, spread, to_pixels, to_planes
 from matting_core.matte.window import Window
-from matting_core.trimap.cells import white
-from matting_core.trimap.screen import ramp
+from matting_core.models.matting_network import Network
+from matting_core.models.refinement import trim
+from matting_core.ops.levels import ramp, white
+from matting_core.ops.tiles import Tiles, any_in_tile, spread, to_pixels, to_planes
+from matting_core.screen.despill import limit_colour
 
 FAINTEST = 0.008  # alpha this close to 0 or 1 is noise, and is drawn the rest of the way
 

@@ -13,15 +13,15 @@ import cv2
 import numpy as np
 from av.video.codeccontext import VideoCodecContext
 
-from matting_core.compute.overlap import behind
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, Encoding, by_strips, convert, to_float, to_linear
 from matting_core.media.icc import embed_profile
-from matting_core.media.layers import Layers, Write
+from matting_core.media.output_frame import Layers, Write
 from matting_core.media.pixels import pack_plain, pack_yuv
 from matting_core.media.review import review_writer
 from matting_core.media.source import THREADS, create_container
 from matting_core.media.yuv import Frame
+from matting_core.ops.threads import behind
 
 # Chunks join without re-encoding only if their headers do not depend on their content. Without B-frames
 # x264 is quicker and its picture a little truer, in a larger file.

@@ -12,7 +12,7 @@ from av.video.plane import VideoPlane
 
 from matting_core.media.color import Encoding, by_strips, srgb_encode, to_depth
 from matting_core.media.yuv import MATRICES, Frame, Yuv, code, parts, to_rgb
-from matting_core.subject.regions import around
+from matting_core.ops.regions import around
 
 _READ_DIRECTLY = re.compile(
     r"yuv[aj]?4\d\dp.*|gbra?p.*|gray.*|ya(8|16.e|f\d\d.e)|rgb24|rgba|rgb48.e|rgba64.e"

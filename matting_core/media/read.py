@@ -10,13 +10,13 @@ import av
 import cv2
 import numpy as np
 
-from matting_core.compute.overlap import in_lanes
 from matting_core.errors import InputError
 from matting_core.media.clip import Clip
 from matting_core.media.decode import MovieDecoder, picture_frame
 from matting_core.media.pixels import filter_graph, unpack
 from matting_core.media.source import THREADS, Source, open_container
 from matting_core.media.yuv import Frame
+from matting_core.ops.threads import in_lanes
 
 Footage = Source | np.ndarray  # an array is a still that was decoded elsewhere
 

@@ -14,7 +14,7 @@ import numpy as np
 from matting_core.errors import InputError
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, convert, to_depth
-from matting_core.media.layers import Layers, Write
+from matting_core.media.output_frame import Layers, Write
 from matting_core.media.yuv import resized
 
 _PANEL = 640  # the longer side

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
-from matting_core.compute.batches import LARGEST
-from matting_core.compute.device import PACES
-from matting_core.compute.transfer import download
 from matting_core.matte.matte import Matte
 from matting_core.media.color import to_depth
+from matting_core.media.transfer import download
+from matting_core.ops.batches import LARGEST
+from matting_core.ops.device import PACES
+from matting_core.quality.contact_sheet import contact_row
 from matting_core.quality.faults import SIDE, FaultMeter
-from matting_core.quality.sheet import contact_row
 
 
 class Inspector:

@@ -1,1 +1,1 @@
-"""Which part of the footage is the subject: the screen of each shot, and where it ends."""
+"""Deciding which objects are a shot's subject, from hints or automatically."""

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matting_core.subject.saliency import Saliency, salience
-from matting_core.trimap.follow import Follower
-from matting_core.trimap.memory import MemoryNetwork, segment
-from matting_core.trimap.motion import Passage, shrink
+from matting_core.models.nldf import Saliency, salience
+from matting_core.models.visual_memory import MemoryNetwork
+from matting_core.ops.motion import Passage, shrink
+from matting_core.tracking.interpolation import segment
+from matting_core.tracking.propagator import Follower
 
 GLANCE = 3  # frames on either side, over which motion is judged
 

@@ -9,10 +9,10 @@ import numpy as np
 from matting_core.errors import InputError
 from matting_core.media.clip import Clip
 from matting_core.media.masks import read_mask, read_trimap
+from matting_core.ops.motion import shrink
+from matting_core.ops.regions import Place
+from matting_core.ops.trimaps import mask_from_trimap
 from matting_core.settings import HINTS, Settings
-from matting_core.subject.regions import Place
-from matting_core.trimap.mask import mask_from_trimap
-from matting_core.trimap.motion import shrink
 
 
 @dataclass

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.training.dice import Dice, blur, constant
+from matting_core.training.random_fields import RandomFields, blur, constant
 
 TO_YUV = ((0.2126, 0.7152, 0.0722), (-0.1146, -0.3854, 0.5), (0.5, -0.4542, -0.0458))
 TO_RGB = ((1.0, 0.0, 1.5748), (1.0, -0.1873, -0.4681), (1.0, 1.8556, 0.0))
@@ -16,7 +16,7 @@ DCT = tuple(
 )
 
 
-def record(dice: Dice, picture: Tensor, coded: float) -> Tensor:
+def record(dice: RandomFields, picture: Tensor, coded: float) -> Tensor:
     """`picture` as it comes out of a file; a share `coded` of the batch is subsampled and compressed."""
     luma, chroma = _mix(picture, TO_YUV).split([1, 2], 1)
     luma = luma + dice.chance(0.3 * coded) * dice.uniform(0, 1.2) * (
@@ -42,7 +42,7 @@ def _mix(picture: Tensor, matrix: tuple[tuple[float, ...], ...]) -> Tensor:
     return columns[0] * picture[:, :1] + columns[1] * picture[:, 1:2] + columns[2] * picture[:, 2:]
 
 
-def _compress(dice: Dice, planes: Tensor, step: Tensor) -> Tensor:
+def _compress(dice: RandomFields, planes: Tensor, step: Tensor) -> Tensor:
     """Quantise 8x8 cosine transforms with a dead zone, more coarsely at high frequencies."""
     basis = constant(DCT, planes.device)
     transform = torch.kron(basis, basis)

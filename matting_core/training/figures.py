@@ -7,9 +7,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from matting_core.training.dice import Dice, blur
+from matting_core.ops.fill import fill
+from matting_core.training.random_fields import RandomFields, blur
 from matting_core.training.strokes import STEP, Drawing, curves, paint
-from matting_core.trimap.fill import fill
 
 
 class Figure(NamedTuple):
@@ -45,7 +45,7 @@ class Pen:
     """Draws figures of `size` pixels square."""
 
     def __init__(self, size: int, device: torch.device) -> None:
-        self.size, self.device, self.dice = size, device, Dice(1, size, device)
+        self.size, self.device, self.dice = size, device, RandomFields(1, size, device)
         self.area = (size / 640) ** 2
 
     def figure(self, mix: Mix = INTRICATE) -> Tensor:

@@ -4,13 +4,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.matte.coarse import Coarse
-from matting_core.matte.despill import excess, limit_axes, limit_colour
-from matting_core.matte.network import Network
-from matting_core.matte.refine import Refined, trim
+from matting_core.models.encoder_decoder import Coarse
+from matting_core.models.matting_network import Network
+from matting_core.models.refinement import Refined, trim
+from matting_core.ops.cells import Cells, Seeds, given_seeds
+from matting_core.screen.despill import excess, limit_axes, limit_colour
+from matting_core.screen.seeds import screen_seeds
 from matting_core.training.scenes import Scenes
-from matting_core.trimap.cells import Cells
-from matting_core.trimap.screen import Seeds, given_seeds, screen_seeds
 
 WEIGHTS = {
     "alpha": 1.0, "composition": 0.5, "coarse": 0.2, "squared": 3.0, "gradient": 0.8, "pyramid": 0.4,

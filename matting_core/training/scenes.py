@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.training.bank import Bank
 from matting_core.training.camera import record
-from matting_core.training.dice import Dice, blur
-from matting_core.training.screens import screen, screen_colour, spill
-from matting_core.training.subjects import subjects, through_lens
+from matting_core.training.foregrounds import subjects, through_lens
+from matting_core.training.material import Bank
+from matting_core.training.random_fields import RandomFields, blur
+from matting_core.training.synthetic_screens import screen, screen_colour, spill
 
 
 class Scenes(NamedTuple):
@@ -25,7 +25,7 @@ class Scenes(NamedTuple):
     hint: Tensor  # on a screen, its colour as a survey would find it, Nx3x1x1; otherwise a trimap
 
 
-def scenes(dice: Dice, bank: Bank, hinted: int) -> tuple[Scenes, Scenes]:
+def scenes(dice: RandomFields, bank: Bank, hinted: int) -> tuple[Scenes, Scenes]:
     """A batch on screens, and the first `hinted` of the same subjects with trimaps."""
     hue, colour = screen_colour(dice)
     subject, alpha = subjects(dice, bank, hue, colour)
@@ -39,7 +39,9 @@ def scenes(dice: Dice, bank: Bank, hinted: int) -> tuple[Scenes, Scenes]:
     return keyed, before_photos(few, bank, foreground[:hinted], alpha[:hinted], background[:hinted])
 
 
-def before_photos(dice: Dice, bank: Bank, foreground: Tensor, alpha: Tensor, backdrop: Tensor) -> Scenes:
+def before_photos(
+    dice: RandomFields, bank: Bank, foreground: Tensor, alpha: Tensor, backdrop: Tensor
+) -> Scenes:
     """Subjects before photographs, or now and then before their `backdrop`, with trimaps."""
     photo = dice.view(bank.photos, dice.log_uniform(0.7, 3))
     photo = blur(photo, dice.chance(0.75) * dice.log_uniform(0.6, 5), 10) * (dice.normal(0.2) - 0.1).exp()
@@ -54,7 +56,7 @@ def before_photos(dice: Dice, bank: Bank, foreground: Tensor, alpha: Tensor, bac
     return Scenes(record(dice, picture, 0.4), seen, foreground, foreground, background, _trimap(dice, seen))
 
 
-def _expose(dice: Dice, subject: Tensor, background: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:
+def _expose(dice: RandomFields, subject: Tensor, background: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:
     """Mix as light does, or as software does. Returns the picture, and the alpha that best explains it
     in its own encoding, which is where editors will blend."""
     gamma = 1 + dice.chance(0.4) * dice.uniform(0.6, 1.2)
@@ -64,7 +66,7 @@ def _expose(dice: Dice, subject: Tensor, background: Tensor, alpha: Tensor) -> t
     return picture, ((along + 0.01 * alpha) / (span.square().sum(1, keepdim=True) + 0.01)).clamp(0, 1)
 
 
-def _trimap(dice: Dice, alpha: Tensor) -> Tensor:
+def _trimap(dice: RandomFields, alpha: Tensor) -> Tensor:
     """As a person would paint it: a band of uneven width, and whole patches left undecided."""
     touched = F.max_pool2d(torch.cat([alpha > 0.015, alpha < 0.985], 1).float(), 5, 1, 2)
     reach = blur(F.max_pool2d(touched, 4), dice.log_uniform(0.3, 5), 12)

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import torch
 
-from matting_core.compute.device import pick_device
 from matting_core.errors import InputError
-from matting_core.matte import checkpoint
-from matting_core.matte.network import Network
-from matting_core.training.bank import pack
-from matting_core.training.course import Course
-from matting_core.training.dice import Dice
-from matting_core.training.learner import Learner
+from matting_core.models import checkpoint
+from matting_core.models.matting_network import Network
+from matting_core.ops.device import pick_device
+from matting_core.training.material import pack
+from matting_core.training.matte_step import Learner
+from matting_core.training.random_fields import RandomFields
 from matting_core.training.scenes import scenes
+from matting_core.training.trainer import Trainer
 
 RATES = {"fast": 3e-3, "best": 2e-3, "paper": 1e-4}
 
@@ -47,10 +47,13 @@ def train_matte(
     torch.backends.cudnn.benchmark = True
     learners = {layout: Learner(_initial(layout, start, data), where) for layout in layouts}
     recipe = f"layouts {','.join(layouts)}, seed {seed}, batch {batch}, crop {crop}"
-    course = Course(out, learners, recipe, steps, minutes)
+    course = Trainer(out, learners, recipe, steps, minutes)
 
     figures = min(1536 if on_gpu else 256, max(8, steps * batch // 16))
-    bank, dice = pack(photos, data, figures, crop * 5 // 12 * 4, seed, where), Dice(batch, crop, where)
+    bank, dice = (
+        pack(photos, data, figures, crop * 5 // 12 * 4, seed, where),
+        RandomFields(batch, crop, where),
+    )
     keyed, hinted = scenes(dice, bank, max(1, batch * 5 // 8 if set(layouts) != {"fast"} else 0))
     # Trained weights are not to be shaken apart by the noise of a small batch.
     gentle = 0.7 * min(1, batch * crop**2 / (16 * 384**2)) if start or data else 1.0

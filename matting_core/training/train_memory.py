@@ -8,15 +8,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.compute.device import pick_device
-from matting_core.matte import checkpoint
-from matting_core.training.course import Course
-from matting_core.training.movers import Studio, stock
+from matting_core.models import checkpoint
+from matting_core.models.visual_memory import Evidence, MemoryNetwork
+from matting_core.ops.device import pick_device
+from matting_core.ops.motion import Passage
+from matting_core.tracking.interpolation import gather
 from matting_core.training.optimiser import Optimiser
-from matting_core.training.salient import missed, pretrain, salient_pairs
-from matting_core.trimap.evidence import Evidence, gather
-from matting_core.trimap.memory import MemoryNetwork
-from matting_core.trimap.motion import Passage
+from matting_core.training.salient_objects import missed, pretrain, salient_pairs
+from matting_core.training.synthetic_video import Studio, stock
+from matting_core.training.trainer import Trainer
 
 RATE = 4e-3
 MOST_PHOTOS = 4000
@@ -46,7 +46,7 @@ def train_memory(
     else:
         pretrain(network.backbone)
     learner = Optimiser(network, where)
-    course = Course(out, {"memory": learner}, f"memory, seed {seed}, batch {batch}", steps, minutes)
+    course = Trainer(out, {"memory": learner}, f"memory, seed {seed}, batch {batch}", steps, minutes)
     photos = stock(pairs[:: -(-len(pairs) // min(MOST_PHOTOS, 4 * steps * batch))])
     for lesson in course.lessons(seed):
         random = np.random.default_rng([seed, lesson.step])

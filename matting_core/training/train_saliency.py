@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.compute.device import pick_device
-from matting_core.matte import checkpoint
-from matting_core.subject.saliency import SIDE, Saliency
-from matting_core.training.course import Course
+from matting_core.models import checkpoint
+from matting_core.models.nldf import SIDE, Saliency
+from matting_core.ops.device import pick_device
 from matting_core.training.optimiser import Optimiser
-from matting_core.training.salient import Pair, missed, pretrain, read_pair, salient_pairs
+from matting_core.training.salient_objects import Pair, missed, pretrain, read_pair, salient_pairs
+from matting_core.training.trainer import Trainer
 
 RATE, BACKBONE_SHARE = 3e-3, 0.1
 SIDES = ((0.45, 160), (0.85, 224), (1, SIDE))  # until each share of the course; small pictures are cheap
@@ -45,7 +45,7 @@ def train_saliency(
     learner = Optimiser(
         network, where, lambda name: not ("head" in name or "backbone" in name), BACKBONE_SHARE
     )
-    course = Course(out, {"saliency": learner}, f"saliency, seed {seed}, batch {batch}", steps, minutes)
+    course = Trainer(out, {"saliency": learner}, f"saliency, seed {seed}, batch {batch}", steps, minutes)
     for step, done, pace in course.lessons(seed):
         side, random = (
             next(side for until, side in SIDES if done < until),

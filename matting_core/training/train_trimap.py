@@ -6,18 +6,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.compute.device import pick_device
-from matting_core.matte import checkpoint
-from matting_core.training.bank import pack
-from matting_core.training.course import Course
-from matting_core.training.dice import Dice, blur
+from matting_core.models import checkpoint
+from matting_core.models.tiramisu import TrimapNetwork
+from matting_core.ops.device import pick_device
+from matting_core.ops.levels import ramp
 from matting_core.training.figures import EVERYDAY
+from matting_core.training.foregrounds import subjects, through_lens
+from matting_core.training.material import pack
 from matting_core.training.optimiser import Optimiser
+from matting_core.training.random_fields import RandomFields, blur
 from matting_core.training.scenes import before_photos
-from matting_core.training.screens import screen_colour
-from matting_core.training.subjects import subjects, through_lens
-from matting_core.trimap.band import TrimapNetwork
-from matting_core.trimap.screen import ramp
+from matting_core.training.synthetic_screens import screen_colour
+from matting_core.training.trainer import Trainer
 
 RATE, CROP = 6e-3, 96
 REDUCTION = 2  # the network sees frames at less than their full size
@@ -40,13 +40,13 @@ def train_trimap(
     torch.manual_seed(seed)
     network = checkpoint.load_into(TrimapNetwork(), start) if start else TrimapNetwork()
     learner = Optimiser(network, where)
-    course = Course(out, {"trimap": learner}, f"trimap, seed {seed}, batch {batch}", steps, minutes)
+    course = Trainer(out, {"trimap": learner}, f"trimap, seed {seed}, batch {batch}", steps, minutes)
     bank = pack(photos, None, min(320, max(4, steps * batch // 16)), 160 * REDUCTION, seed, where, EVERYDAY)
     bank = bank._replace(
         photos=F.avg_pool2d(bank.photos.float(), REDUCTION),
         figures=F.avg_pool2d(bank.figures.float(), REDUCTION),
     )
-    dice = Dice(batch, CROP, where)
+    dice = RandomFields(batch, CROP, where)
     for lesson in course.lessons(seed):
         hue, colour = screen_colour(dice)
         foreground, alpha = through_lens(dice, *subjects(dice, bank, hue, colour, ()))
@@ -62,7 +62,7 @@ def classes(alpha: Tensor) -> Tensor:
     return torch.cat([empty, 1 - empty - solid, solid], 1)
 
 
-def coarse_mask(dice: Dice, alpha: Tensor) -> Tensor:
+def coarse_mask(dice: RandomFields, alpha: Tensor) -> Tensor:
     """As a segmenter gives it: smooth, a little out of place, too fat or too thin, and blind to strands."""
     grain = dice.log_uniform(0.7, 4.5)
     slip = grain * dice.log_uniform(0.15, 0.8) * (dice.noise(28, 2) + 0.6 * dice.noise(9, 2))

@@ -11,11 +11,11 @@ from prefect.states import Cancelling
 from flows.bucket import bucket
 from flows.clip import clip
 from matting_core.errors import InputError
-from tasks import footage as listing
 from tasks.options import Machine, Options
-from tasks.outcome import SweepFailed
-from tasks.progress import listener
+from tasks.results.outcome import SweepFailed
+from tasks.steps.progress import listener
 from tasks.storage import locate
+from tasks.sweep import footage as listing
 from tests import footage, servers
 from tests.results import artifacts, clip_bytes, manifest, pixels, put
 

@@ -7,10 +7,10 @@ import pytest
 from flows.bucket import bucket
 from flows.clip import clip
 from matting_core.errors import InputError
-from matting_core.matte import checkpoint
-from tasks import chunks
+from matting_core.models import checkpoint
 from tasks.options import Machine, Options
-from tasks.outcome import explain
+from tasks.results.outcome import explain
+from tasks.steps import chunks
 from tasks.storage import locate
 from tasks.storage.credentials import MatteflowS3
 from tests import footage, servers
@@ -126,7 +126,7 @@ def test_a_full_disk_leaves_no_output(local, monkeypatch):
         arguments[-1].write_bytes(b"half")
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("tasks.clip.join", fill)
+    monkeypatch.setattr("tasks.steps.clip.join", fill)
     with pytest.raises(OSError) as caught:
         clip(put(local / "take.mp4"), str(local / "out"))
     assert explain(caught.value) == "No space left on device"

@@ -11,9 +11,9 @@ import pytest
 from flows.clip import clip
 from matting_core import matte_video
 from matting_core.errors import InputError
-from tasks import chunks
 from tasks.options import Machine, Options
-from tasks.progress import listener
+from tasks.steps import chunks
+from tasks.steps.progress import listener
 from tasks.storage import locate
 from tests import servers
 from tests.results import kept_chunks, long_clip_bytes, pixels, put
@@ -102,7 +102,7 @@ def test_dask_workers_give_the_same_pixels_also_when_one_is_killed(
     source = put(s3 / "take.mp4", long_clip_bytes())
     with servers.dask_cluster(tmp_path) as (address, workers), ThreadPoolExecutor() as pool:
         with monkeypatch.context() as patch:  # as on other machines, which cannot reach a server on loopback
-            patch.setattr("tasks.cluster._workers_reach_prefect", lambda client: False)
+            patch.setattr("tasks.steps.cluster._workers_reach_prefect", lambda client: False)
             clip(source, str(s3 / "both"), OPTIONS, Machine(dask=address))
         assert_same(s3 / "both", unbroken)
 

@@ -7,10 +7,10 @@ import pytest
 from flows.bucket import bucket
 from flows.clip import clip
 from flows.subjects import subjects
-from matting_core.trimap.sam import Sam
-from tasks import chunks
+from matting_core.models.sam import Sam
 from tasks.options import Machine, Options
-from tasks.outcome import SweepFailed
+from tasks.results.outcome import SweepFailed
+from tasks.steps import chunks
 from tests import servers
 from tests.outdoors import BLUE, RED, disc, film, ground, overlaps, scene
 from tests.results import artifacts, manifest, pixels, put

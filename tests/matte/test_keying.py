@@ -5,18 +5,20 @@ import numpy as np
 import pytest
 import torch
 
-from matting_core.compute import batches
 from matting_core.errors import InputError
-from matting_core.matte.matter import CONTEXT, Matter
-from matting_core.subject.setups import find_setups
-from matting_core.trimap.mask import trimap_from_mask
+from matting_core.matte.engine import CONTEXT, MattingEngine
+from matting_core.ops import batches
+from matting_core.ops.trimaps import trimap_from_mask
+from matting_core.screen.setups import find_setups
 from tests.studio import BLUE, CHEST, GAP, GREEN, HAIR, PALE, YELLOW, clutter, person, shoot
 
 both = pytest.mark.parametrize("quality", ["fast", "best"])
 
 
 def key(frames, quality="fast", **options):
-    return list(Matter(quality=quality, device="cpu", **options).key(frames, find_setups(enumerate(frames))))
+    return list(
+        MattingEngine(quality=quality, device="cpu", **options).key(frames, find_setups(enumerate(frames)))
+    )
 
 
 def alphas(mattes):
@@ -71,7 +73,9 @@ def test_a_range_with_its_context_matches_the_whole(quality, monkeypatch):
     whole, setups = key(frames, quality), find_setups(enumerate(frames))
     monkeypatch.setattr(batches, "LARGEST", 1)
     part = list(
-        Matter(quality=quality, device="cpu").key(frames[2 - CONTEXT : 3 + CONTEXT], setups, 2 - CONTEXT)
+        MattingEngine(quality=quality, device="cpu").key(
+            frames[2 - CONTEXT : 3 + CONTEXT], setups, 2 - CONTEXT
+        )
     )
     assert np.abs(alphas(part)[CONTEXT] - alphas(whole)[2]).mean() < 1e-5
 
@@ -105,7 +109,7 @@ def test_float_frames_give_the_same_matte_and_the_trimap_agrees_with_it():
 @both
 def test_any_size_works(quality, size):
     frames = [np.full((*size, 3), GREEN, np.uint8)] * 3
-    mattes = list(Matter(quality=quality, device="cpu").key(frames, find_setups([(0, shoot()[0])])))
+    mattes = list(MattingEngine(quality=quality, device="cpu").key(frames, find_setups([(0, shoot()[0])])))
     assert alphas(mattes).shape == (3, *size) and alphas(mattes).max() < 0.05
 
 
@@ -114,14 +118,14 @@ def test_a_trimap_is_obeyed_on_any_background():
     trimap = np.full(truth.shape, 128, np.uint8)
     trimap[:, :90], trimap[:, 270:], trimap[:5], trimap[CHEST], trimap[75:105, 145:175] = 0, 0, 0, 255, 255
     trimap[10:14, 10:14] = 255
-    alpha = Matter(device="cpu").solve(frame, trimap).alpha.numpy()
+    alpha = MattingEngine(device="cpu").solve(frame, trimap).alpha.numpy()
     assert (alpha[trimap != 128] == trimap[trimap != 128]).all()
     assert ((alpha > 127) == (truth > 0.5))[trimap == 128].mean() > 0.85
 
 
 def test_a_hinted_still_on_a_screen_is_despilled():
     frame, truth = shoot(shirt=(128, 128, 128), spill=0.6)
-    matte = Matter(device="cpu").solve(frame, trimap_from_mask(truth > 0.5))
+    matte = MattingEngine(device="cpu").solve(frame, trimap_from_mask(truth > 0.5))
     before, after = (
         (rgb[130:, :, 1] - rgb[130:, :, 0].astype(int))[truth[130:] == 1]
         for rgb in (frame, matte.foreground.numpy())
@@ -144,7 +148,7 @@ def test_a_white_frame_is_left_whole():
 @pytest.mark.parametrize("options", [{"quality": "good"}, {"device": "tpu"}])
 def test_unknown_options_fail(options):
     with pytest.raises(InputError, match="choose from"):
-        Matter(**options)
+        MattingEngine(**options)
 
 
 def on_a_wide_screen(size, *places):

@@ -11,7 +11,7 @@ from matting_core.media.clip import Clip, Timeline, pack
 from matting_core.media.color import to_depth
 from matting_core.media.probe import probe
 from matting_core.media.read import read, read_first
-from matting_core.plan import chunk_ranges
+from matting_core.pipeline.plan import chunk_ranges
 from tests.footage import GREEN, SHIRT, encode, index_of, screen_clip, screen_frame, subject, true_alpha
 
 NTSC = Fraction(30000, 1001)

@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 from matting_core.media.color import to_depth
 from matting_core.media.join import join
-from matting_core.media.layers import Layers
+from matting_core.media.output_frame import Layers
 from matting_core.media.outputs import open_writer
 from matting_core.media.probe import probe
 from matting_core.media.read import read

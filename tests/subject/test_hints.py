@@ -4,7 +4,7 @@ from huggingface_hub import constants
 
 from matting_core import matte_video
 from matting_core.errors import InputError, Unavailable
-from matting_core.trimap.sam import load_sam
+from matting_core.models.sam import load_sam
 from tests.outdoors import RED, SIZE, disc, film, scene
 
 
@@ -41,7 +41,7 @@ def test_a_wrong_hint_fails_before_any_model_is_needed(clip, tmp_path, hint, mes
 def test_offline_the_error_says_what_to_do(clip, tmp_path, monkeypatch, hint):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    monkeypatch.setattr("matting_core.trimap.sam.load_sam", load_sam.__wrapped__)
+    monkeypatch.setattr("matting_core.models.sam.load_sam", load_sam.__wrapped__)
     with pytest.raises(Unavailable, match=r"sam2\.1-hiera-tiny could not be downloaded.*--sam"):
         matte_video(clip, **hint)
 

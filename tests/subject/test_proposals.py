@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from matting_core.subject.mincuts import Cutter
-from matting_core.subject.proposals import DUPLICATE, propose
-from matting_core.subject.superpixels import find_superpixels, merge
+from matting_core.subject.proposals.mincuts import Cutter
+from matting_core.subject.proposals.poise import DUPLICATE, propose
+from matting_core.subject.proposals.superpixels import find_superpixels, merge
 
 Y, X = np.mgrid[:96, :128]
 DISC = (X - 30) ** 2 + (Y - 40) ** 2 < 18**2

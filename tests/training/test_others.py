@@ -8,9 +8,9 @@ from click.testing import CliRunner
 
 from deployments.cli import cli
 from matting_core.errors import InputError
-from matting_core.networks import OTHERS, Networks
-from matting_core.training.movers import Studio, stock
-from matting_core.training.salient import salient_pairs
+from matting_core.models.networks import OTHERS, Networks
+from matting_core.training.salient_objects import salient_pairs
+from matting_core.training.synthetic_video import Studio, stock
 from matting_core.training.train_saliency import losses
 from tests.outdoors import BLUE, RED, disc, scene
 

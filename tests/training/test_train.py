@@ -5,14 +5,14 @@ import torch
 
 from matting_core import matte_image
 from matting_core.errors import InputError
-from matting_core.matte import checkpoint
-from matting_core.matte.network import Network
-from matting_core.training import course
+from matting_core.models import checkpoint
+from matting_core.models.matting_network import Network
 from matting_core.training import train_matte as train
-from matting_core.training.bank import pack
-from matting_core.training.dice import Dice
-from matting_core.training.learner import Learner
+from matting_core.training import trainer
 from matting_core.training.losses import losses
+from matting_core.training.material import pack
+from matting_core.training.matte_step import Learner
+from matting_core.training.random_fields import RandomFields
 from matting_core.training.scenes import scenes
 from tests.studio import clutter, person, shoot
 
@@ -42,7 +42,7 @@ def weights(folder):
 @pytest.mark.parametrize("seed", range(4))
 def test_scenes_are_composites_and_trimaps_tell_the_truth(bank, seed):
     torch.manual_seed(seed)
-    keyed, hinted = scenes(Dice(8, 64, CPU), bank, 8)
+    keyed, hinted = scenes(RandomFields(8, 64, CPU), bank, 8)
     for batch in (keyed, hinted):
         assert all(part.min() >= 0 and part.max() <= 1 for part in batch)
         assert (batch.background.lerp(batch.lit, batch.alpha) - batch.picture).abs().mean() < 0.03
@@ -53,7 +53,7 @@ def test_scenes_are_composites_and_trimaps_tell_the_truth(bank, seed):
 @pytest.mark.parametrize(("layout", "steps"), [("fast", 30), ("paper", 12)])
 def test_a_layout_learns_a_few_crops(bank, layout, steps):
     torch.manual_seed(1)
-    keyed, hinted = scenes(Dice(4, 64, CPU), bank, 2)
+    keyed, hinted = scenes(RandomFields(4, 64, CPU), bank, 2)
     learner = Learner(Network(layout), CPU)
 
     def error():
@@ -69,7 +69,7 @@ def test_a_layout_learns_a_few_crops(bank, layout, steps):
 
 def test_the_paper_layout_trains_in_three_stages_and_loads_as_weights(bank, tmp_path):
     torch.manual_seed(1)
-    batch, learner = scenes(Dice(2, 64, CPU), bank, 1), Learner(Network("paper"), CPU)
+    batch, learner = scenes(RandomFields(2, 64, CPU), bank, 1), Learner(Network("paper"), CPU)
     stages = learner.network.coarse, learner.network.refine
     for progress, moving in ((0.1, [True, False]), (0.7, [False, True]), (0.9, [True, True])):
         before = [[weight.clone() for weight in stage.parameters()] for stage in stages]
@@ -88,7 +88,7 @@ def test_the_paper_layout_trains_in_three_stages_and_loads_as_weights(bank, tmp_
 
 def test_a_run_that_was_cut_off_ends_as_an_unbroken_one(photos, tmp_path, monkeypatch):
     train.train_matte(tmp_path / "whole", photos=photos, steps=4, **TINY)
-    save = course.Course._save
+    save = course.Trainer._save
 
     def save_and_die(self, seconds):
         save(self, seconds)
@@ -96,8 +96,8 @@ def test_a_run_that_was_cut_off_ends_as_an_unbroken_one(photos, tmp_path, monkey
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(course, "REPORT_SECONDS", 0)
-        patch.setattr(course.Course, "_save", save_and_die)
+        patch.setattr(trainer, "REPORT_SECONDS", 0)
+        patch.setattr(course.Trainer, "_save", save_and_die)
         train.train_matte(tmp_path / "broken", photos=photos, steps=4, **TINY)
     assert not torch.equal(weights(tmp_path / "whole"), weights(tmp_path / "broken"))
     train.train_matte(tmp_path / "broken", photos=photos, steps=4, **TINY)

@@ -1,1 +1,0 @@
-"""Devices, batches, threads and memory: how the stages are kept busy."""

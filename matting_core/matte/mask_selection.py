@@ -1,0 +1,78 @@
+"""On a screen, let a coarse mask say which keyed things stay. Their edges remain the key's."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import torch
+
+from matting_core.matte.matte import Matte
+from matting_core.ops.levels import white
+from matting_core.ops.regions import blobs, distance_to, grown, joined_to, share_within
+
+SIDE = 512  # of the picture on which things are told apart, and in whose pixels the rest is measured
+SLACK = 2.5  # how far off a mask's edge may be
+REACH = 20  # a keyed thing that stays this near the mask is part of it, such as a finger or a curl
+HAZE = 50  # and a faint one, such as stray hair, this near
+
+
+def keep_only(keyed: Matte, logits: np.ndarray, unaided: Callable[[], Matte]) -> Matte:
+    """`unaided` mattes the mask's object with no help from the screen, for where it touches another."""
+    alpha, inside = _reduced(keyed, logits)
+    claimed, apart = _claim(alpha, inside)
+    share = _enlarged(claimed, keyed)
+    if (touching := np.clip(4 - apart / SLACK, 0, 1)).any():
+        alone, weight = unaided(), _enlarged(cv2.dilate(touching, np.ones((5, 5), np.uint8)), keyed)
+        share = share.lerp((alone.alpha / (keyed.alpha + 1e-3 * white(keyed.alpha))).clamp(max=1), weight)
+        own_colour = ((weight < 0.5) | (share > 0.9))[..., None]
+        keyed = replace(keyed, foreground=keyed.foreground.where(own_colour, alone.foreground))
+    return _scaled(keyed, share)
+
+
+def take_out(keyed: Matte, logits: np.ndarray) -> Matte:
+    alpha, inside = _reduced(keyed, logits)
+    return _scaled(keyed, 1 - _enlarged(_claim(alpha, _with_thin_parts(inside, alpha > 0.25))[0], keyed))
+
+
+def _reduced(keyed: Matte, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    size = keyed.alpha.shape[::-1]
+    small = [max(1, round(length * min(1, SIDE / max(size)))) for length in size]
+    alpha = cv2.resize(keyed.alpha.cpu().numpy(), small, interpolation=cv2.INTER_AREA)
+    return alpha / np.float32(white(keyed.alpha)), cv2.resize(logits, small) > 0
+
+
+def _enlarged(plane: np.ndarray, keyed: Matte) -> torch.Tensor:
+    return torch.from_numpy(cv2.resize(plane.astype(np.float32), keyed.alpha.shape[::-1])).to(
+        keyed.alpha.device
+    )
+
+
+def _claim(alpha: np.ndarray, inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far each pixel is the mask's, in 0..1, and the way through it from the mask to another thing."""
+    away = distance_to(inside)
+    thick = cv2.erode(alpha, np.ones((2, 2), np.uint8)) > 0.7  # unlike a hair
+    from_others = distance_to(joined_to((alpha > 0.4) & (away > SLACK), thick & (away > REACH)))
+    return np.clip((from_others - away) / 2 + 0.5, 0, 1) * np.clip(
+        3 - 3 * away / HAZE, 0, 1
+    ), from_others + away
+
+
+def _with_thin_parts(mask: np.ndarray, keyed: np.ndarray) -> np.ndarray:
+    """A mask of a stand misses its legs and cables. They go with it, unless they lead to something solid."""
+    for thing in blobs(keyed, 1e-4):
+        rest = thing & ~grown(mask, 2)
+        if share_within(thing, mask) > 0.2 and distance_to(~rest).max() < REACH / 4:
+            mask = mask | thing
+    return mask
+
+
+def _scaled(keyed: Matte, share: torch.Tensor) -> Matte:
+    """With that share of its alpha. What is removed is known to be empty."""
+    cells = torch.nn.functional.avg_pool2d(share[None], keyed.cell, ceil_mode=True)[0]
+    known = keyed.known.clone()
+    empty, solid = known[:, : cells.shape[0], : cells.shape[1]]
+    empty.masked_fill_(cells == 0, 1)
+    solid.masked_fill_(cells < 1, 0)
+    alpha = keyed.alpha * share + 0.5 * (not keyed.alpha.is_floating_point())
+    return replace(keyed, alpha=alpha.to(keyed.alpha.dtype), known=known)

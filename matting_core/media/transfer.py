@@ -1,0 +1,67 @@
+"""Batches of frames to a device and back.
+
+An accelerator is sent YUV through pinned memory and converts it itself. Only a download waits for it.
+On the CPU, OpenCV does the same conversions, since it is quicker than torch there.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from matting_core.media.color import Encoding
+from matting_core.media.yuv import Frame, Yuv, rgb_matrix, yuv_matrix
+from matting_core.ops.device import PACES
+
+
+def upload(frames: Sequence[Frame], device: torch.device) -> list[Tensor]:
+    """Arrays of one shape and type as they are, and YUV as RGB."""
+    if not PACES[device.type].apart:
+        return [torch.from_numpy(np.require(frame, requirements=["C", "W"])) for frame in frames]
+    coded = [frame for frame in frames if isinstance(frame, Yuv)]
+    if len(coded) < len(frames):
+        return list(_send([np.asarray(frame) for frame in frames], device))
+    luma = _send([frame.planes[0] for frame in coded], device)
+    chroma = _send([plane for frame in coded for plane in frame.planes[1:]], device)
+    matrix = 255 * rgb_matrix(coded[0].encoding)
+    tints = torch.stack([u * chroma[::2] + v * chroma[1::2] + shift for _, u, v, shift in matrix.tolist()], 3)
+    rgb = F.interpolate(tints.permute(0, 3, 1, 2), scale_factor=2.0, mode="bilinear").permute(0, 2, 3, 1)
+    return list(_bytes(rgb.add_(luma[..., None], alpha=float(matrix[0, 0]))))
+
+
+def download(batch: Sequence[Tensor] | Tensor) -> list[np.ndarray]:
+    if not PACES[batch[0].device.type].apart:
+        return [tensor.numpy() for tensor in batch]
+    together = batch if isinstance(batch, Tensor) else torch.stack(list(batch))
+    return list(_staged(together.shape, together.dtype, together.device).copy_(together).numpy())
+
+
+def download_video(pictures: Tensor, encoding: Encoding) -> list[Yuv]:
+    """From NxHxWx3 uint8 pictures of even sides."""
+    rgb = pictures.permute(0, 3, 1, 2).float()
+    halved = F.avg_pool2d(rgb, 2)
+    planes = [
+        download(_bytes(red * source[:, 0] + green * source[:, 1] + blue * source[:, 2] + shift))
+        for source, (red, green, blue, shift) in zip(
+            (rgb, halved, halved), yuv_matrix(encoding, 8, 255).tolist(), strict=True
+        )
+    ]
+    return [Yuv(three, replace(encoding, full_range=False)) for three in zip(*planes, strict=True)]
+
+
+def _send(arrays: Sequence[np.ndarray], device: torch.device) -> Tensor:
+    dtype = torch.from_numpy(np.empty(0, arrays[0].dtype)).dtype
+    staged = _staged((len(arrays), *arrays[0].shape), dtype, device)
+    np.stack(arrays, out=staged.numpy())
+    return staged.to(device, non_blocking=staged.is_pinned())
+
+
+def _staged(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> Tensor:
+    return torch.empty(shape, dtype=dtype, pin_memory=device.type == "cuda")
+
+
+def _bytes(values: Tensor) -> Tensor:
+    return values.round_().clamp_(0, 255).to(torch.uint8)

@@ -1,0 +1,51 @@
+"""The matting network in its three layouts: an encoder-decoder, then refinement."""
+
+import copy
+from typing import Self
+
+from torch import Tensor, nn
+
+from matting_core.errors import InputError
+from matting_core.models.deep_image_matting import PaperRefinement, VggEncoderDecoder
+from matting_core.models.encoder_decoder import EncoderDecoder
+from matting_core.models.refinement import Refinement
+from matting_core.ops.cells import Cells, summarise
+
+LAYOUTS = ("fast", "best", "paper")
+LARGER_CELLS = {4_500_000: 16, 1_500_000: 10}  # for `fast`, on frames of more than so many pixels
+
+
+class Network(nn.Module):
+    """The encoder-decoder sees squares of `cell` pixels as points; squares of `tile` pixels are refined."""
+
+    coarse: EncoderDecoder | VggEncoderDecoder
+    refine: Refinement | PaperRefinement
+
+    def __init__(self, layout: str) -> None:
+        super().__init__()
+        self.layout = layout
+        if layout == "fast":
+            self.cell, self.samples, self.tile = 8, 2, 32
+            self.coarse = EncoderDecoder((24, 32, 64, 96), True, self.samples, planes=2, features=12)
+            self.refine = Refinement(24, 16, 1, planes=2, features=12)
+        elif layout == "best":
+            self.cell, self.samples, self.tile = 4, 4, 32
+            self.coarse = EncoderDecoder((64, 80, 112, 144, 144), False, self.samples, planes=3, features=24)
+            self.refine = Refinement(64, 48, 2, planes=3, features=24)
+        elif layout == "paper":
+            self.cell, self.samples, self.tile = 1, 1, 64
+            self.coarse, self.refine = VggEncoderDecoder(), PaperRefinement()
+        else:
+            raise InputError(f"unknown network layout {layout!r}; choose from {', '.join(LAYOUTS)}")
+
+    def for_frames(self, pixels: int) -> Self:
+        """The same weights, with cells that show a subject at about the scale they were trained on."""
+        network = copy.copy(self)
+        if self.layout == "fast":
+            network.cell = next((cell for least, cell in LARGER_CELLS.items() if pixels > least), self.cell)
+            network.tile = self.tile // self.cell * network.cell
+        return network
+
+    def cells(self, pictures: Tensor) -> Cells:
+        """NxHxWx3 pictures as the encoder-decoder reads them."""
+        return summarise(pictures, self.cell, self.samples)

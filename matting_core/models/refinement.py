@@ -1,0 +1,58 @@
+"""Stage 2: refinement at full size.
+
+Each 2x2 block of pixels is folded into channels, since thin full-size layers are bound by memory.
+No convolution pads: a tile with its halo gives exactly what the whole frame would.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from matting_core.models.blocks import conv, enter, leave
+
+
+class Refined(NamedTuple):
+    """Folded as the picture was, without the halo, and not yet clamped to 0..1."""
+
+    coarse_alpha: Tensor
+    alpha: Tensor
+    correction: Tensor  # added to the despilled picture, it gives the foreground colour
+
+
+def trim(x: Tensor, border: int) -> Tensor:
+    return x[..., border : x.shape[-2] - border, border : x.shape[-1] - border]
+
+
+class Refinement(nn.Module):
+    fold = 2
+
+    def __init__(self, width: int, inner: int, blocks: int, planes: int, features: int) -> None:
+        super().__init__()
+        self.halo = self.fold * 2 * blocks
+        self.sizes = [3, 3 * planes, planes, features]
+        self.stem = conv(12 + 4 * planes + features, width, 1)
+        self.body = nn.ModuleList(
+            conv(*pair, pad=False) for pair in [(width, inner), (inner, width)] * blocks
+        )
+        self.head = conv(width, 28, 1, gain=0.02)
+
+    def forward(self, picture: Tensor, guide: Tensor) -> Refined:
+        """`picture` is Nx3x4xhxw and `guide` NxCxhxw, both with the halo."""
+        background, weights, bias, features = guide.split(self.sizes, 1)
+        difference = picture - background[:, :, None]
+        planes = bias[:, :, None]
+        for channel, weight in enumerate(weights.unflatten(1, (-1, 3)).split(1, 2)):
+            planes = torch.addcmul(planes, weight, difference[:, channel : channel + 1])
+        difference, planes = difference.flatten(1, 2), planes.flatten(1, 2)
+
+        x = enter(self.stem, [2 * difference, planes, features]).relu_()
+        for first, second in zip(self.body[::2], self.body[1::2], strict=True):
+            x = second(first(x).relu_()).add_(trim(x, 2)).relu_()
+        out = leave(self.head, x)
+
+        # Unmixing moves a pixel away from the background along their difference.
+        residual, unmix, rest = out.split([4, 12, 12], 1)
+        coarse, difference = trim(planes[:, :4], len(self.body)), trim(difference, len(self.body))
+        correction = torch.addcmul(rest.mul(0.25), unmix, difference)
+        return Refined(coarse[:, None], (coarse + residual)[:, None], correction.unflatten(1, (3, 4)))

@@ -1,0 +1,1 @@
+"""Operations on arrays and tensors, and the devices and threads that run them."""

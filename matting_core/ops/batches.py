@@ -1,0 +1,48 @@
+"""Work on frames in batches that fit the device."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+import torch
+
+from matting_core.errors import Unavailable
+from matting_core.ops.device import PACES, fitting
+from matting_core.ops.threads import in_lanes
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+LARGEST = 16
+BYTES_A_PIXEL = 600  # allowed for a batch, with the others that are under way
+
+
+class Batcher:
+    """The size is a power of two. It starts from the device's free memory and halves when that runs out."""
+
+    def __init__(self, device: torch.device, shape: Sequence[int]) -> None:
+        """`shape` begins with a frame's height and width."""
+        room = PACES[device.type].batch_pixels
+        if device.type == "cuda":
+            cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+            room = min(room, (torch.cuda.mem_get_info(device)[0] + cached) // BYTES_A_PIXEL)
+        self.size = min(LARGEST, fitting(room, shape[0] * shape[1]))
+
+    def map(self, work: Callable[[list[T]], Sequence[R]], items: Iterable[T], lanes: int = 1) -> Iterator[R]:
+        """`work` gives one result for each item of a batch."""
+
+        def attempt(batch: list[T]) -> tuple[Sequence[R], list[T]]:
+            """The results, or else the batch. The error is dropped, and with it the tensors that it holds."""
+            try:
+                return work(batch), []
+            except torch.OutOfMemoryError:
+                return [], batch
+
+        rest = iter(items)
+        for done, failed in in_lanes(attempt, iter(lambda: list(islice(rest, self.size)), []), lanes):
+            if len(failed) == lanes == 1:
+                raise Unavailable("the GPU has too little free memory for one frame; try --device cpu")
+            if failed:
+                self.size = min(self.size, fitting(len(failed) - 1, 1))
+            yield from self.map(work, failed) if failed else done
+            del done, failed  # or these frames would stay in memory while the next are made

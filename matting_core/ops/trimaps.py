@@ -1,0 +1,34 @@
+"""A trimap from a rough mask by a fixed rule, and the reverse."""
+
+import cv2
+import numpy as np
+
+from matting_core.ops.regions import distance_to
+
+BAND = 0.02  # of the picture's diagonal, on each side of the mask's edge
+
+
+def trimap_from_mask(mask: np.ndarray) -> np.ndarray:
+    """HxW bool to uint8 of 0, 128 and 255. Thin parts and small holes keep a known core."""
+    reach = max(3.0, BAND * float(np.hypot(*mask.shape)))
+    trimap = np.full(mask.shape, 128, np.uint8)
+    for side, value in ((mask, 255), (~mask, 0)):
+        trimap[(_depth(side) > reach) | core_of(side, int(reach), reach / 4)] = value
+    return trimap
+
+
+def core_of(region: np.ndarray, reach: int, least: float) -> np.ndarray:
+    """Where an HxW bool region is about as deep as anywhere within `reach`, and deeper than `least`."""
+    depth = _depth(region)
+    return depth > np.maximum(0.75 * cv2.dilate(depth, np.ones((2 * reach + 1,) * 2, np.uint8)), least)
+
+
+def _depth(region: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform(region.astype(np.uint8), cv2.DIST_L2, 5)
+
+
+def mask_from_trimap(trimap: np.ndarray) -> np.ndarray:
+    """HxW bool: the unknown part goes to the nearer known part, or to the subject if nothing is white."""
+    if not (trimap == 255).any():
+        return trimap > 0
+    return distance_to(trimap == 255) < distance_to(trimap == 0)

@@ -1,0 +1,88 @@
+"""Render one chunk of a clip: decode, matte, composite and encode, overlapped."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from matting_core.composite.background import backgrounds
+from matting_core.composite.finish import Scene, backdrops, compose, finish
+from matting_core.matte.matte import Keyed, Matte
+from matting_core.media.clip import Clip
+from matting_core.media.color import DISPLAY, to_depth
+from matting_core.media.outputs import open_writer, split_by_memory, video_encoding
+from matting_core.media.source import Source
+from matting_core.ops.batches import Batcher
+from matting_core.ops.cores import share_cores
+from matting_core.ops.heap import keep_freed_memory, release_memory
+from matting_core.ops.threads import ahead, behind
+from matting_core.pipeline.frames import key_frames, make_engine, most_lanes
+from matting_core.pipeline.plan import Plan
+from matting_core.settings import Settings
+from matting_core.subject.shot import Shot
+from matting_core.tracking.store import Store
+
+
+def render_chunk(
+    source: Source,
+    clip: Clip,
+    plan: Plan,
+    shots: Sequence[Shot],
+    store: Store,
+    chunk: range,
+    settings: Settings,
+    folder: Path,
+    on_frame: Callable[[int, Matte], None] | None = None,
+    on_pulse: Callable[[], None] | None = None,
+) -> None:
+    """Write each of the plan's outputs to `folder / output`.
+
+    `on_frame` sees each frame once. If the outputs take several passes, `on_pulse` is called for each frame
+    of the earlier ones. Either may raise to stop the work.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    passes = split_by_memory(plan.outputs, clip)
+    device = make_engine(settings).device
+
+    def scenes(stack: ExitStack, last_pass: bool) -> Iterator[Scene]:
+        lanes = stack.enter_context(share_cores(most_lanes(clip, chunk, settings)))
+        pictures = backgrounds(settings.background, plan.background, clip, chunk, clip.encoding)
+        behinds = backdrops(pictures, device, video_encoding(clip))
+        waiting = stack.enter_context(closing(ahead(((backdrop,) for backdrop in behinds), clip.large)))
+        frames = key_frames(source, clip, plan, shots, store, chunk, settings, lanes)
+        for keyed in stack.enter_context(closing(frames)):
+            if last_pass and on_frame:
+                on_frame(keyed.index, keyed.matte)
+            elif on_pulse:
+                on_pulse()
+            yield Scene(_number(clip, keyed.index, settings), keyed, *next(waiting))
+            del keyed  # or its frames would stay in memory while the next are made
+
+    keep_freed_memory()
+    for outputs in passes:
+        with ExitStack() as stack:
+            writers = [stack.enter_context(open_writer(output, clip, folder / output)) for output in outputs]
+            batcher = Batcher(device, (clip.height, clip.width))
+            write = stack.enter_context(behind(writers, clip.large, batcher.size))
+            for layers in batcher.map(partial(finish, outputs), scenes(stack, outputs is passes[-1])):
+                write(layers)
+                del layers
+                if clip.large:
+                    release_memory()
+        del writers, write
+        release_memory()
+
+
+def preview_composite(clip: Clip, plan: Plan, settings: Settings, index: int, matte: Matte) -> np.ndarray:
+    """One frame's composite as display-referred uint8 RGB, from the matte that `on_frame` was given."""
+    behinds = backgrounds(settings.background, plan.background, clip, range(index, index + 1), DISPLAY)
+    keyed = Keyed(index, matte, matte.picture, matte.foreground)
+    (composite,) = compose([Scene("", keyed, next(backdrops(behinds, matte.alpha.device, DISPLAY)))], False)
+    return to_depth(np.asarray(composite), np.uint8)
+
+
+def _number(clip: Clip, index: int, settings: Settings) -> str:
+    first = clip.numbering.first if settings.start_frame is None else settings.start_frame
+    return f"{first + index:0{max(clip.numbering.digits, len(str(first + clip.frames - 1)), 4)}}"

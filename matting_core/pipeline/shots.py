@@ -1,0 +1,34 @@
+"""Settle every shot that a render touches. Torch is imported only if a subject has to be followed."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from matting_core.media.clip import Clip
+from matting_core.media.read import Footage
+from matting_core.screen.survey import insists_on_screen, survey
+from matting_core.settings import Settings
+from matting_core.subject.shot import Shot
+from matting_core.tracking.store import Store
+
+Report = Callable[[str, int, int], None]  # a stage's name, the frames that it has done, and of how many
+
+
+def find_shots(
+    source: Footage,
+    clip: Clip,
+    settings: Settings,
+    frames: range,
+    store: Store,
+    folder: Path,
+    report: Report = lambda *_: None,
+) -> list[Shot]:
+    """The shots that hold `frames`. Their masks go into `store`, from which a second call goes on.
+
+    `folder` is for scratch files, about 100 kB a frame. `report` may raise to stop the work.
+    """
+    plain = not settings.hinted and settings.mode != "subject"
+    if (plain or insists_on_screen(settings)) and (setups := survey(source, clip, settings)) and plain:
+        return [Shot(first=0, last=clip.frames - 1, origin="screen", setups=tuple(setups))]
+    from matting_core.pipeline.shot_analysis import ShotAnalyser
+
+    return ShotAnalyser(source, clip, settings, frames, store, folder, report).shots()

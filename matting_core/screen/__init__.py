@@ -1,0 +1,1 @@
+"""Finding a green or blue screen, modelling it, and removing its spill."""

@@ -1,0 +1,32 @@
+"""What was settled about each shot before its frames are matted."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from matting_core.screen.setups import Setup
+
+Origin = Literal["screen", "hint", "found again", "automatic", "none"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shot:
+    """Footage that is only keyed is one shot however it is cut, since a key never carries across a cut."""
+
+    first: int
+    last: int
+    origin: Origin  # of its subject
+    setups: tuple[Setup, ...] = ()  # none if it has no screen
+    kept: bool = False  # masks of its subject are in the store
+    dropped: bool = False  # and so are masks of what to take out of its key
+    candidates: int = 0  # on its sheet
+    chosen: tuple[int, ...] = ()
+    doubt: str = ""  # why someone should check it
+
+    @property
+    def frames(self) -> range:
+        return range(self.first, self.last + 1)
+
+    @property
+    def sheet(self) -> str:
+        """The name of its sheet of candidates in the store."""
+        return f"subjects-{self.first}.jpg"

@@ -1,0 +1,1 @@
+"""Propagating an object's mask through a shot, and storing the masks."""

@@ -1,1 +1,0 @@
-"""Trimaps: what is certainly empty, certainly solid, or for the network to solve."""

@@ -1,0 +1,24 @@
+"""The core's store, kept in the destination beside a render's chunks."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from matting_core.tracking.store import Folder
+from tasks.storage.place import Place
+
+
+class CachedStore:
+    """It has a copy on this machine too, which outlives the destination's if another run finishes first."""
+
+    def __init__(self, place: Place, folder: Path) -> None:
+        self.place, self.copy = place, Folder(folder)
+
+    def read(self, name: str) -> bytes | None:
+        if (data := self.copy.read(name)) is None and (data := (self.place / name).read()) is not None:
+            self.copy.write(name, data)
+        return data
+
+    def write(self, name: str, data: bytes) -> None:
+        self.copy.write(name, data)
+        with suppress(FileNotFoundError):  # a run that has just finished is clearing the scratch folder
+            (self.place / name).write(data)

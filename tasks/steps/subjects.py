@@ -1,0 +1,33 @@
+"""Sheets of the objects that can be picked in each shot."""
+
+from typing import NamedTuple
+
+from matting_core.media.probe import probe
+from matting_core.pipeline.plan import plan
+from matting_core.subject.shot import Shot
+from matting_core.tracking.store import Folder
+from tasks.job import Job
+from tasks.results.report import report_sheets
+from tasks.steps.chunks import Workspace
+from tasks.steps.clip import step
+from tasks.steps.progress import Progress
+
+
+class Sheet(NamedTuple):
+    shot: Shot
+    location: str
+
+
+@step
+def draw_sheets(job: Job, bench: Workspace, progress: Progress) -> list[Sheet]:
+    from matting_core.pipeline.shot_analysis import ShotAnalyser
+
+    clip, store, sheets = probe(bench.source, bench.settings), Folder(bench.folder / "subjects"), []
+    frames = plan(clip, bench.settings).frames
+    analyser = ShotAnalyser(bench.source, clip, bench.settings, frames, store, bench.folder, progress.report)
+    for shot in analyser.sheets():
+        place = job.destination / f"{job.stem}_subjects_{shot.first}.jpg"
+        place.write(store.read(shot.sheet) or b"")
+        sheets.append(Sheet(shot, str(place)))
+    report_sheets([sheet.shot for sheet in sheets], store)
+    return sheets

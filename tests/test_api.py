@@ -1,0 +1,76 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+from matting_core import matte_image, matte_video
+from matting_core.errors import InputError
+from tests.footage import index_of, save, screen_clip, screen_frame, true_alpha
+
+FRAME, ALPHA = screen_frame(0), true_alpha(0)
+
+
+@pytest.mark.parametrize(
+    "hint",
+    [{}, {"mask": ALPHA > 127}, {"mask": (ALPHA > 127) * 1}, {"trimap": cv2.blur(ALPHA, (7, 7))}],
+    ids=["screen", "bool mask", "0/1 mask", "trimap"],
+)
+@pytest.mark.parametrize("picture", [FRAME, FRAME / 255], ids=["uint8", "float64"])
+def test_matte_image(picture, hint):
+    matte = matte_image(picture, **hint)
+    assert (matte.alpha.dtype, matte.foreground.dtype) == (np.float32, np.float32)
+    assert abs(matte.alpha - ALPHA / 255).mean() < 0.02
+    assert abs(matte.foreground - FRAME / 255)[60:76, 52:92].mean() < 2 / 255
+
+
+@pytest.mark.parametrize(
+    ("picture", "hint", "message"),
+    [
+        (ALPHA, {}, "must be HxWx3"),
+        (FRAME * 1.0, {}, "must lie in 0..1"),
+        (FRAME, {"mask": ALPHA[:, :90]}, "the mask is 90x96"),
+        (FRAME, {"mask": ALPHA, "trimap": ALPHA}, "has a --trimap"),
+        (FRAME, {"mask": 3}, "must be a NumPy array"),
+        (FRAME, {"weights": "missing.safetensors"}, "cannot read missing"),
+        (FRAME, {"garbage": (0, 0, 9, 9)}, "must be a list of boxes"),
+        (FRAME * 0, {"mode": "screen"}, "no screen found"),
+    ],
+)
+def test_matte_image_fails(picture, hint, message):
+    with pytest.raises(InputError, match=message):
+        matte_image(picture, **hint)
+
+
+def test_matte_video_of_a_clip_and_of_a_folder(tmp_path):
+    for index in range(6):
+        save(tmp_path / "frames" / f"{index}.png", screen_frame(index))
+    for source in (str(screen_clip(tmp_path / "a.mp4")), tmp_path / "frames"):
+        mattes = list(matte_video(source, frames=(2, 4)))
+        assert [index_of(matte.foreground) for matte in mattes] == [2, 3, 4]
+        assert abs(mattes[2].alpha - true_alpha(4) / 255).mean() < 0.03
+
+
+def test_matte_video_takes_paths_as_text_and_a_rate_as_a_number(tmp_path):
+    save(tmp_path / "frames" / "0.png", FRAME)
+    save(tmp_path / "all.png", np.full_like(FRAME, 255))
+    [matte] = matte_video(tmp_path / "frames", fps=29.97, garbage=[str(tmp_path / "all.png")])
+    assert not matte.alpha.any()
+
+
+def test_matte_video_fails_at_the_call(tmp_path):
+    with pytest.raises(InputError, match="past the end"):
+        matte_video(screen_clip(tmp_path / "a.mp4"), frames=(0, 99))
+
+
+def test_imports_stay_light():
+    script = """
+import sys, matting_core, matting_core.pipeline.naming
+assert not {"numpy", "av", "torch"} & set(sys.modules)
+import matting_core.pipeline.plan, matting_core.media.join
+assert "torch" not in sys.modules
+matting_core.matte_video
+print(sorted({"prefect", "pydantic", "s3fs"} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
