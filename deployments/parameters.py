@@ -1,58 +1,59 @@
-"""Command-line options made from the pydantic models, so that each option is declared once."""
+"""The command line's options, made from their declarations."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 import click
-from pydantic.fields import FieldInfo
 
-from matting_core.errors import InputError
-from matting_core.settings import Output
-from tasks.options import Machine, Options
+from matting_core.parsing import Option, fold
+from tasks.options import MACHINE_OPTIONS, RENDER_OPTIONS, Machine, Options, describe, prefer_file
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
-FIELDS = Options.model_fields | Machine.model_fields
+_DECLARED = RENDER_OPTIONS | MACHINE_OPTIONS
 
 Command = Callable[..., None]
 
 
+class _Choice(click.Choice[str]):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return super().convert(
+            {fold(name): name for name in self.choices}.get(fold(value), value), param, ctx
+        )
+
+
 def options_named(*names: str) -> Callable[[Command], Command]:
-    """Give a command these fields of Options and Machine."""
+    """A decorator that gives a command these options."""
 
     def decorate(command: Command) -> Command:
         for name in reversed(names):
-            command = _option(name, FIELDS[name])(command)
+            command = _option(_DECLARED[name])(command)
         return command
 
     return decorate
 
 
 def parse(values: dict[str, Any]) -> dict[str, Any]:
-    """The flows' `options` and `machine`, from what `render_options` collected."""
-    given = {
-        name: list(v) if isinstance(v, tuple) else v for name, v in values.items() if v not in (None, ())
-    }
-    try:
-        machine = Machine.model_validate(
-            {name: given.pop(name) for name in Machine.model_fields if name in given}
-        )
-    except ValueError:
-        raise InputError("--credentials takes the name of a Prefect block: a-z, 0-9 and dashes") from None
-    return {"options": Options.parse(given), "machine": machine}
+    """The flows' `options` and `machine`, from a command's values."""
+    options = prefer_file({name: values[name] for name in values if name in RENDER_OPTIONS}, os.path.exists)
+    machine = {name: values[name] for name in values if name in MACHINE_OPTIONS}
+    return {"options": Options.parse(options), "machine": Machine(**machine)}
 
 
-def _option(name: str, field: FieldInfo) -> Callable[[Any], Any]:
-    kind, text = get_origin(field.annotation), field.description or ""
-    if name == "outputs":
-        text += f" Any of these, with commas between: {', '.join(get_args(Output))}."
-    if field.default not in ("", []):
-        text += f"  [default: {field.default}]"
-    choices = click.Choice(get_args(field.annotation), case_sensitive=False) if kind is Literal else None
-    number = float if field.annotation is float else str
+def _option(option: Option) -> Callable[[Any], Any]:
+    kind, text = option.kind, describe(option)
+    if kind.choices and kind.several:
+        text += f" Any of these, with commas between: {', '.join(kind.choices)}."
+    if option.default not in (None, ()):
+        text += f"  [default: {option.default}]"
     return click.option(
-        f"--{name.replace('_', '-')}", type=choices or number, multiple=kind is list, help=text
+        option.flag,
+        type=_Choice(kind.choices) if kind.choices and not kind.several else str,
+        metavar="NUMBER" if kind.limits else None,
+        multiple=option.repeats,
+        help=text,
     )
 
 
-render_options = options_named(*FIELDS)
+render_options = options_named(*_DECLARED)

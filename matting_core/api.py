@@ -1,13 +1,14 @@
 """Mattes as NumPy arrays, for use from Python."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -18,19 +19,18 @@ from matting_core.media.color import DISPLAY, to_float
 from matting_core.media.probe import probe
 from matting_core.media.read import Footage
 from matting_core.ops.cores import share_cores
+from matting_core.parsing import local_path, unquote
 from matting_core.pipeline.frames import key_frames, most_lanes
 from matting_core.pipeline.plan import plan
 from matting_core.pipeline.shots import find_shots
-from matting_core.settings import HINTS, Settings
+from matting_core.settings import OPTIONS, Device, Mode, Quality, Settings, Transfer
 from matting_core.subject.shot import Shot
 from matting_core.tracking.store import Folder
 
-_SHAPES = {
-    "point": ((2,), "(x, y)"),
-    "not_point": ((2,), "(x, y)"),
-    "box": ((4,), "(x0, y0, x1, y1)"),
-    "subject": ((), "a number"),
-}
+T = TypeVar("T")
+PathLike: TypeAlias = str | os.PathLike[str]
+Coordinates: TypeAlias = Sequence[float] | np.ndarray | str
+Hints: TypeAlias = T | Sequence[T] | Mapping[int, T | Sequence[T]] | None  # on frame 0, or by frame
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,35 @@ class MatteArrays:
     doubt: str = ""  # why someone should check this frame's shot
 
 
-def matte_image(rgb: np.ndarray, **options: Any) -> MatteArrays:
-    """Matte an HxWx3 picture.
+def matte_image(
+    rgb: np.ndarray,
+    *,
+    quality: Quality = Settings.quality,
+    mode: Mode = Settings.mode,
+    point: Hints[Coordinates] = (),
+    not_point: Hints[Coordinates] = (),
+    box: Hints[Coordinates] = (),
+    subject: Hints[int] = (),
+    mask: Hints[PathLike | np.ndarray] = (),
+    trimap: Hints[PathLike | np.ndarray] = (),
+    screen_color: str | Sequence[int] | None = None,
+    clip_black: float = Settings.clip_black,
+    clip_white: float = Settings.clip_white,
+    despill: float = Settings.despill,
+    choke: float = Settings.choke,
+    feather: float = Settings.feather,
+    shadows: float = Settings.shadows,
+    keep: Sequence[PathLike | Coordinates] = (),
+    garbage: Sequence[PathLike | Coordinates] = (),
+    weights: PathLike | None = None,
+    device: Device = Settings.device,
+    sam: PathLike | None = None,
+) -> MatteArrays:
+    """Matte an HxWx3 RGB picture of uint8, uint16, or float in 0..1.
 
-    `options` are fields of `matting_core.settings.Settings`, such as `trimap=array`, `point=(40, 60)`,
-    `quality="best"` or `choke=1`.
+    The keywords are the command's options, such as `trimap=array`, `point=(40, 60)` or `choke=1`.
     """
-    settings = _settings(options)
+    settings = _settings(locals())
     if (
         rgb.ndim != 3
         or rgb.shape[2] != 3
@@ -77,14 +99,45 @@ def matte_image(rgb: np.ndarray, **options: Any) -> MatteArrays:
     return matte
 
 
-def matte_video(path: str | os.PathLike[str], **options: Any) -> Iterator[MatteArrays]:
+def matte_video(
+    path: PathLike,
+    *,
+    frames: tuple[int, int] | None = None,
+    fps: float | Fraction | str | None = None,
+    input_transfer: Transfer = Settings.input_transfer,
+    quality: Quality = Settings.quality,
+    mode: Mode = Settings.mode,
+    point: Hints[Coordinates] = (),
+    not_point: Hints[Coordinates] = (),
+    box: Hints[Coordinates] = (),
+    subject: Hints[int] = (),
+    mask: Hints[PathLike | np.ndarray] = (),
+    trimap: Hints[PathLike | np.ndarray] = (),
+    screen_color: str | Sequence[int] | None = None,
+    clip_black: float = Settings.clip_black,
+    clip_white: float = Settings.clip_white,
+    despill: float = Settings.despill,
+    choke: float = Settings.choke,
+    feather: float = Settings.feather,
+    shadows: float = Settings.shadows,
+    keep: Sequence[PathLike | Coordinates] = (),
+    garbage: Sequence[PathLike | Coordinates] = (),
+    weights: PathLike | None = None,
+    device: Device = Settings.device,
+    sam: PathLike | None = None,
+) -> Iterator[MatteArrays]:
     """Matte a clip, a folder of frames or a still, frame by frame.
 
-    `options` are fields of `matting_core.settings.Settings`, such as `mask=array`, `frames=(0, 9)` or
-    `point={30: (40, 60)}`. The call itself finds and follows the subject, so bad input raises there.
+    The keywords are the command's options, such as `mask=array`, `frames=(0, 9)` or `point={30: (40, 60)}`.
+    The call itself finds and tracks the subject, so bad input raises there.
     """
-    source, settings = Path(path), _settings(options)
+    settings = _settings(locals())
+    source = local_path(unquote(path)) if isinstance(path, str) else Path(path)
     return _mattes(source, probe(source, settings), settings)
+
+
+def _settings(arguments: dict[str, Any]) -> Settings:
+    return Settings(**{name: value for name, value in arguments.items() if name in OPTIONS})
 
 
 def _mattes(source: Footage, clip: Clip, settings: Settings) -> Iterator[MatteArrays]:
@@ -105,48 +158,6 @@ def _mattes(source: Footage, clip: Clip, settings: Settings) -> Iterator[MatteAr
         store = Folder(Path(stack.enter_context(TemporaryDirectory())))
         shots = find_shots(source, clip, settings, planned.frames, store, Path(scratch))
         return mattes(stack.pop_all(), shots)
-
-
-def _settings(options: dict[str, Any]) -> Settings:
-    """Paths may be text, and a rate may be a number."""
-    for name, kind in (("weights", Path), ("sam", Path), ("fps", str)):
-        if options.get(name) is not None:
-            options[name] = kind(options[name])
-    for name in options.keys() & {"keep", "garbage"}:
-        given = options[name]
-        if not isinstance(given, tuple | list) or not all(
-            isinstance(region, str | os.PathLike) or np.shape(region) == (4,) for region in given
-        ):
-            raise InputError(f"{name} must be a list of boxes and paths, such as [(0, 0, 200, 1080)]")
-        options[name] = tuple(Path(region) if isinstance(region, str) else region for region in given)
-    for name in options.keys() & set(HINTS):
-        by_frame = options[name] if isinstance(options[name], Mapping) else {0: options[name]}
-        if not all(isinstance(frame, int | np.integer) for frame in by_frame):
-            raise InputError(f"the keys of {name} must be frame numbers")
-        options[name] = tuple(
-            (int(frame), hint)
-            for frame, given in by_frame.items()
-            if given is not None
-            for hint in _hints(name, given)
-        )
-    return Settings(**options)
-
-
-def _hints(name: str, given: Any) -> list[Any]:
-    """One hint or a list of them, as `Settings` holds them."""
-    if name not in _SHAPES:
-        painted = given if isinstance(given, list | tuple) else [given]
-        if wrong := [hint for hint in painted if not isinstance(hint, np.ndarray | str | os.PathLike)]:
-            raise InputError(f"the {name} must be a NumPy array or a path, not {type(wrong[0]).__name__}")
-        return [hint if isinstance(hint, np.ndarray) else Path(hint) for hint in painted]
-    shape, example = _SHAPES[name]
-    try:
-        numbers = np.asarray_chkfinite(given, float).round().astype(int)
-        if numbers.size and shape not in (numbers.shape, numbers.shape[1:]):
-            raise ValueError
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be {example}, a list of those, or a dict of them by frame") from None
-    return [tuple(hint) if shape else hint for hint in numbers.reshape(-1, *shape).tolist()]
 
 
 def _array(tensor: torch.Tensor) -> np.ndarray:

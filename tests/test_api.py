@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import pytest
 
 from matting_core import matte_image, matte_video
 from matting_core.errors import InputError
+from matting_core.settings import OPTIONS, Settings
 from tests.footage import index_of, save, screen_clip, screen_frame, true_alpha
 
 FRAME, ALPHA = screen_frame(0), true_alpha(0)
@@ -32,9 +34,9 @@ def test_matte_image(picture, hint):
         (FRAME * 1.0, {}, "must lie in 0..1"),
         (FRAME, {"mask": ALPHA[:, :90]}, "the mask is 90x96"),
         (FRAME, {"mask": ALPHA, "trimap": ALPHA}, "has a --trimap"),
-        (FRAME, {"mask": 3}, "must be a NumPy array"),
+        (FRAME, {"mask": 3}, "--mask must be a path, or in Python a NumPy array"),
         (FRAME, {"weights": "missing.safetensors"}, "cannot read missing"),
-        (FRAME, {"garbage": (0, 0, 9, 9)}, "must be a list of boxes"),
+        (FRAME, {"garbage": [(0, 0, 9)]}, "--garbage must be a path, or a box"),
         (FRAME * 0, {"mode": "screen"}, "no screen found"),
     ],
 )
@@ -62,6 +64,24 @@ def test_matte_video_takes_paths_as_text_and_a_rate_as_a_number(tmp_path):
 def test_matte_video_fails_at_the_call(tmp_path):
     with pytest.raises(InputError, match="past the end"):
         matte_video(screen_clip(tmp_path / "a.mp4"), frames=(0, 99))
+
+
+@pytest.mark.parametrize(
+    ("function", "of_clips"), [(matte_video, set()), (matte_image, {"frames", "fps", "input_transfer"})]
+)
+def test_the_keywords_are_the_options_that_shape_a_matte(function, of_clips):
+    of_files = {"background", "outputs", "start_frame"}
+    _, *keywords = inspect.signature(function).parameters.values()
+    assert {keyword.name for keyword in keywords} == OPTIONS.keys() - of_files - of_clips
+    assert {keyword.kind for keyword in keywords} == {inspect.Parameter.KEYWORD_ONLY}
+    assert Settings(**{keyword.name: keyword.default for keyword in keywords}) == Settings()
+    with pytest.raises(TypeError, match="background"):
+        function(FRAME, background="blur")
+
+
+def test_a_keyword_reaches_the_matte_however_it_is_typed():
+    alpha = matte_image(FRAME, garbage="(0, 0, 80, 96)", quality="FAST").alpha
+    assert not alpha[:, :80].any() and alpha[:, 80:].max() == 1
 
 
 def test_imports_stay_light():

@@ -6,21 +6,26 @@ import re
 import tomllib
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
 from matting_core.errors import InputError
-from tasks.options import Options, frame_of, map_files, named_files
+from matting_core.parsing import shorten
+from matting_core.settings import OPTIONS
+from tasks.options import Options, map_files, named_files, prefer_file
 from tasks.storage import locate
 from tasks.storage.place import Place, in_parallel
 
 FOLDER_SIDECAR = "matteflow.toml"
 MAX_BYTES = 2**20
-_COUNTS = {"keep": 4, "garbage": 4, "box": 4, "point": 2, "not_point": 2}  # of the numbers in one value
+MAX_PATH = 4096
+# A huge name or number, or a key of many dotted parts. tomllib takes quadratic time on them, or crashes.
+_TOO_LONG = re.compile(r"""\b\w{1025}|(\.[ \t]*+([\w-]++|"(\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){16}""")
 
 
 class Sidecars:
-    """The sidecars of the given clips under one swept folder. Their faults are raised clip by clip."""
+    """The sidecars of some clips in a swept folder. A faulty one fails only the clips that it applies to."""
 
     def __init__(self, root: Place, sizes: dict[str, int], clips: Iterable[str]) -> None:
         self.root, self._sizes = root, sizes
@@ -34,21 +39,21 @@ class Sidecars:
         self._values = dict(zip(names, in_parallel(self._read, names), strict=True))
 
     def options_for(self, clip: str, command: Options) -> Options:
-        """The command's options under those of each folder on the way down, and the clip's own on top."""
+        """The clip's options. Its own sidecar overrides its folders', which override the command's."""
         values, sources = command.given(), []
         for group in self._layers(clip):
             name = _only(group)
             try:
                 if isinstance(layer := self._values[name], InputError):
                     raise layer
-                layer = map_files(layer, lambda file, name=name: str(self.root / self._resolve(name, file)))  # type: ignore[misc]
-                Options.validate_fields(layer)
+                Options.model_validate(layer)
+                layer = map_files(layer, partial(self._locate, name))
             except InputError as error:
                 raise type(error)(f"{name}: {error}") from None
             values = _overlay(values, layer)
             sources.append(name)
         if masks := self._beside(clip, ".mask.png"):
-            values = _with_first_mask(values, str(self.root / self._resolve("", _only(masks))))
+            values = _with_first_mask(values, self._locate("", _only(masks)))
         elif not sources:
             return command
         try:
@@ -66,6 +71,7 @@ class Sidecars:
         return found
 
     def _layers(self, clip: str) -> list[list[str]]:
+        """The clip's sidecars, from the top folder down. Each is a list of the files that could be it."""
         folders = reversed(PurePosixPath(clip).parents)
         groups = [self._spellings.get(str(folder / FOLDER_SIDECAR), []) for folder in folders]
         return [group for group in (*groups, self._beside(clip, ".toml")) if group]
@@ -83,24 +89,39 @@ class Sidecars:
             if self._sizes[name] > MAX_BYTES:
                 raise InputError("a sidecar may hold at most 1 MB")
             data = (self.root / self._resolve("", name)).read() or b""
-            values = tomllib.loads(data.decode(json.detect_encoding(data)))  # UTF-8 or UTF-16, by its mark
+            text = data.decode(json.detect_encoding(data))  # UTF-8 or UTF-16, by its byte-order mark
+            if match := _TOO_LONG.search(text):
+                line = text.count("\n", 0, match.start()) + 1
+                raise InputError(f"line {line} has a name or number that is too long for any option")
+            values = tomllib.loads(text)
         except UnicodeDecodeError:
             return InputError("its text cannot be read; save it as UTF-8")
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+        except RecursionError:
+            return InputError("its brackets are nested too deeply")
+        except tomllib.TOMLDecodeError as error:
             return InputError(f"{error}; write name = value, with text and paths in 'single quotes'")
         except OSError as error:
             return InputError(error.strerror)
         except InputError as error:
             return error
-        options = {key.lower().replace("-", "_"): value for key, value in values.items()}
+        options = {re.sub("[- ]", "_", key.lower().lstrip("-")): value for key, value in values.items()}
         if len(options) < len(values):
             return InputError("an option is given twice, in two spellings")
-        for name in options.keys() & _COUNTS:
-            options[name] = _places_as_text(options[name], _COUNTS[name])
+        options = prefer_file(
+            options, lambda file: self._exists(posixpath.join(posixpath.dirname(name), file))
+        )
         return options if options.pop("format", 1) == 1 else InputError("its format needs a newer Matteflow")
+
+    def _locate(self, sidecar: str, file: str) -> str:
+        return str(self.root / self._resolve(sidecar, file))
+
+    def _exists(self, path: str) -> bool:
+        return any(f"{name}/".startswith(f"{path}/") for name in self._sizes)
 
     def _resolve(self, sidecar: str, file: str) -> str:
         """A file that a sidecar names, as a path below the swept folder. Nothing else can be reached."""
+        if len(file) > MAX_PATH:
+            raise InputError(f"{shorten(file)} is too long for a path")
         if sidecar and re.search(r"[\0-\x1f]", file):
             raise InputError(f"{file!r} has a backslash that TOML took for an escape; use 'single quotes'")
         path = file.replace("\\", "/") if sidecar else file
@@ -114,15 +135,6 @@ class Sidecars:
         return relative
 
 
-def _places_as_text(value: Any, count: int) -> Any:
-    """`[0, 0, 200, 1080]` is one box, not four files."""
-    if not isinstance(value, list):
-        return value
-    if len(value) == count and all(type(item) is int for item in value):
-        return ",".join(map(str, value))
-    return [_places_as_text(item, count) for item in value]
-
-
 def _only(names: list[str]) -> str:
     if len(names) > 1:
         raise InputError(f"{' and '.join(names)} both apply; keep one")
@@ -130,13 +142,15 @@ def _only(names: list[str]) -> str:
 
 
 def _with_first_mask(values: dict[str, Any], file: str) -> dict[str, Any]:
-    """It takes the place of a mask or trimap on frame 0. Those on later frames stay."""
-    options = Options.validate_fields(values)
-    masks, trimaps = ([hint for hint in hints if frame_of(hint)] for hints in (options.mask, options.trimap))
+    """The options with `file` as the mask of frame 0, in place of any mask or trimap on that frame."""
+    masks, trimaps = (
+        [hint for hint in OPTIONS[name].items(values.get(name)) if OPTIONS[name].parse(hint)[0][0] > 0]
+        for name in ("mask", "trimap")
+    )
     return values | {"mask": [file, *masks], "trimap": trimaps}
 
 
 def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    """A mask and a trimap are two forms of one hint, so either replaces the other."""
+    """Merge two sets of options. A mask or a trimap in `over` replaces both of those in `under`."""
     cleared: dict[str, Any] = {"mask": [], "trimap": []} if over.keys() & {"mask", "trimap"} else {}
     return under | cleared | over

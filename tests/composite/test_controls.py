@@ -1,6 +1,7 @@
 """The compositor's controls, on a known matte and through the whole pipeline."""
 
 from fractions import Fraction
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from matting_core.matte.matte import Matte
 from matting_core.media.color import to_depth, to_float
 from matting_core.media.probe import probe
 from matting_core.screen.survey import survey
-from matting_core.settings import Settings, parse_box, parse_color, parse_rate
+from matting_core.settings import Settings, parse_color, parse_rate
 from tests.footage import GREEN, SHIRT, decode, encode, save, screen_clip, screen_frame, true_alpha
 from tests.rendering import render
 
@@ -139,7 +140,7 @@ def test_a_blurred_background_has_no_detail_and_no_halo(tmp_path):
 
 def test_values_as_people_type_them():
     assert parse_color(" #F80") == parse_color("ff8800") == (1, 136 / 255, 0)
-    assert (parse_box("1, 2,30 ,40"), parse_box("1,2,3,4.png")) == ((1, 2, 30, 40), None)
+    assert Settings(keep=["1, 2,30 ,40", "1,2,3,4.png"]).keep == ((1, 2, 30, 40), Path("1,2,3,4.png"))
     assert {parse_rate(text) for text in ("23.976", "23.98", "24000/1001")} == {Fraction(24000, 1001)}
     assert (parse_rate("25.0"), parse_rate("12.5")) == (25, Fraction(25, 2))
 

@@ -50,19 +50,58 @@ def test_notepads_files_work(root, encoding, name):
         ("despil = 0", "no option 'despil'; did you mean 'despill'"),
         ("dask = 'tcp://127.0.0.1:1'", "no option 'dask'"),
         ("despill = 5", "must be from 0 to 1"),
-        ("quality = 'good'", "'fast' or 'best'"),
+        ("quality = 'good'", "--quality must be fast or best"),
         ("choke = 1\nbackground = #00ff00", "line 2"),
         ('background = "plates\\beach.jpg"', "single quotes"),
         ("background = 'été.jpg'".encode("cp1252"), "save it as UTF-8"),
         ("clip-black = 0.1\nclip_black = 0.2", "given twice"),
         ("format = 2", "newer Matteflow"),
         ("#" * 2**21, "at most 1 MB"),
+        ("choke = " + "9" * 5000, "line 1 .* too long"),
+        ("\nchoke = 0x" + "f" * 5000, "line 2 .* too long"),
+        ("choke = " + "9" * 900, "--choke must be from -100 to 100"),
+        ("a" + ".a" * 30_000 + " = 1", "too long"),
+        ("[a" + " . 'a'" * 30_000 + "]", "too long"),
+        ("x = {a" + '."\\""' * 30_000 + " = 1}", "too long"),
+        ("keep = " + "[" * 30_000, "nested too deeply"),
+        ("keep = " + "[" * 200 + "]" * 200, "--keep must be"),
+        ("keep = '" + "a/" * 30_000 + "'", "too long for a path"),
+        ("frames = 10:00:00", "--frames must be"),
+        ("mask = {30 = '../../a.png'}", "--mask must be"),
+        ("mask = [[30, '../../a.png']]", "--mask must be"),
+        ("garbage = [0, 0, 20]", "--garbage must be a path, or a box"),
     ],
     ids=lambda value: str(value)[:20],
 )
 def test_a_fault_is_named_with_its_file(root, content, words):
-    with pytest.raises(InputError, match=f"^day/take.toml: .*{words}"):
+    with pytest.raises(InputError, match=f"^day/take.toml: .*{words}") as error:
         options(root, {"day/take.toml": content})
+    assert len(str(error.value)) < 250
+
+
+def test_a_faulty_sidecar_fails_only_its_own_clip(root):
+    put(root / "a.toml", "choke = " + "9" * 5000)
+    put(root / "b.toml", "despil = 0\nbackground = 'beach.mp4'")
+    put(root / "c.toml", "choke = 2")
+    sidecars = Sidecars(root, {n: e.size for n, e in root.files().items()}, ["a.mov", "b.mov", "c.mov"])
+    assert sidecars.options_for("c.mov", Options()).given() == {"choke": 2}
+    assert sidecars.named() == {"beach.mp4"}
+
+
+def test_values_as_people_write_them(root):
+    text = """quality = 'BEST'\nbackground = [255, 0, 0]\nframes = [5, 9]\nmask = '30:"b c.png"'\n"""
+    assert options(root, {"day/take.toml": text + "--despill = '80%'"}) == {
+        "quality": "best",
+        "background": "255,0,0",
+        "frames": "5-9",
+        "mask": [f"30:{root / 'day/b c.png'}"],
+        "despill": 0.8,
+    }
+
+
+def test_a_folder_beside_the_sidecar_beats_the_colour_of_its_name(root):
+    assert options(root, {"day/take.toml": "background = 'snow'"}) == {"background": "snow"}
+    assert options(root, {"day/snow/1.png": ""}) == {"background": str(root / "day/snow")}
 
 
 def test_numbers_are_a_box_or_a_name_beside_the_sidecar(root):
@@ -89,6 +128,8 @@ def test_a_sidecar_reaches_only_files_under_the_swept_prefix(place, option, tmp_
         "s3://other/x.png",
         f"{root}2/x.png",
         f"{root}/../x",
+        f'"{private}"',
+        f' " "{private}" " ',
     ]
     if root.local():
         (root.local() / "day").mkdir(parents=True)
