@@ -6,7 +6,7 @@ import reprlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
 from typing import Any, get_args
 
@@ -91,7 +91,7 @@ class Option:
             frame = int(prefix.partition(":")[0]) if prefix else frame
         elif self.hint and isinstance(item, tuple) and not (self.kind.separator and is_numbers(item)):
             frame, item = item  # as Settings holds it
-        if not isinstance(frame, Integral) or (frame := int(frame)) < 0:
+        if not hasattr(frame, "__index__") or (frame := int(frame)) < 0:
             raise InputError(
                 f"{self.flag} takes frame numbers, which cannot be negative; got {shorten(frame)}"
             )

@@ -137,7 +137,7 @@ def test_python_gives_hints_as_numbers_and_arrays():
     assert (found.subject, found.screen_color) == (((0, 1), (0, 3)), "0,177,64")
     assert found.mask == ((2, mask), (2, Path("a.png")))
     for wrong in ({-1: (1, 2)}, {"first": (1, 2)}, (1, float("nan"))):
-        with pytest.raises(InputError, match="--point (must be|takes frame numbers)"):
+        with pytest.raises(InputError, match=r"--point (must be|takes frame numbers)"):
             Settings(point=wrong)
 
 
