@@ -42,10 +42,16 @@ class Encoding:
 DISPLAY = Encoding()
 
 
+def white_level(dtype: type | np.dtype) -> int:
+    """The value of white, or of solid alpha, in an array of this type: 255, 65535, or 1 for floats."""
+    return 1 if np.dtype(dtype).kind == "f" else np.iinfo(dtype).max
+
+
 def to_float(values: np.ndarray) -> np.ndarray:
+    """The same picture as float32, with white at 1."""
     if values.dtype.kind == "f":
         return values.astype(np.float32, copy=False)
-    return np.divide(values, np.iinfo(values.dtype).max, dtype=np.float32)
+    return np.divide(values, white_level(values.dtype), dtype=np.float32)
 
 
 def to_depth(values: np.ndarray, dtype: type | np.dtype) -> np.ndarray:
@@ -55,7 +61,7 @@ def to_depth(values: np.ndarray, dtype: type | np.dtype) -> np.ndarray:
     if np.dtype(dtype).kind == "f":
         return to_float(values)
     values = to_float(values) if values.dtype.kind == "f" else values
-    scale = np.iinfo(dtype).max / (1 if values.dtype.kind == "f" else np.iinfo(values.dtype).max)
+    scale = white_level(dtype) / white_level(values.dtype)
     # One pass that scales, rounds and saturates.
     kind = cv2.CV_8U if dtype == np.uint8 else cv2.CV_16U
     return cv2.addWeighted(values, scale, values, 0, 0, dtype=kind).reshape(values.shape)

@@ -1,7 +1,7 @@
 """Decode exactly the frames asked for, as FFmpeg holds them, or say where the file is damaged."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from fractions import Fraction
 from typing import cast
 
@@ -12,10 +12,18 @@ from av.stream import Discard, Disposition
 from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
-from matting_core.errors import InputError
+from matting_core.errors import BadFile
 from matting_core.media.clip import Clip
 from matting_core.media.exr import is_whole
-from matting_core.media.source import DECODER_LIMITS, MAX_SIDE, THREADS, Source, open_container
+from matting_core.media.source import (
+    DECODER_LIMITS,
+    MAX_PIXELS,
+    MAX_SIDE,
+    THREADS,
+    Source,
+    open_container,
+    suppress_damage,
+)
 
 _MAX_REORDER = 16  # how far H.264 may store a frame from where it is shown
 
@@ -25,18 +33,16 @@ def video_stream(source: Source, container: InputContainer) -> VideoStream:
     extras = Disposition.attached_pic | Disposition.timed_thumbnails
     streams = [stream for stream in container.streams.video if not stream.disposition & extras]
     if not streams:
-        raise InputError(f"{source.name} has no video track")
+        raise BadFile(f"{source.name} has no video track")
     if not (streams := [stream for stream in streams if stream.cctx]):
-        raise InputError(f"{source.name} is in a video codec that FFmpeg cannot decode")
+        raise BadFile(f"{source.name} is in a video codec that FFmpeg cannot decode")
     video = max(streams, key=lambda stream: stream.cctx.width * stream.cctx.height)
-    if max(video.cctx.width, video.cctx.height) > MAX_SIDE:
-        raise InputError(
-            f"{source.name} is {video.cctx.width}x{video.cctx.height}; the limit is {MAX_SIDE} pixels a side"
-        )
-    if not video.cctx.width:
-        raise InputError(
-            f"{source.name} is damaged at its start, or past the limit of {MAX_SIDE} pixels a side"
-        )
+    width, height = video.cctx.width, video.cctx.height
+    limit = f"{MAX_SIDE} pixels a side and {MAX_PIXELS // 10**6} megapixels"
+    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
+        raise BadFile(f"{source.name} is {width}x{height}; the limit is {limit}")
+    if not width:
+        raise BadFile(f"{source.name} is damaged at its start, or past the limit of {limit}")
     return video
 
 
@@ -56,14 +62,12 @@ def open_decoder(video: VideoStream) -> VideoCodecContext:
 def picture_frame(source: Source, container: InputContainer) -> av.VideoFrame:
     """The first picture of a newly opened picture file."""
     video = video_stream(source, container)
-    decoder = open_decoder(video)
-    try:
+    decoder, frames = open_decoder(video), []
+    with suppress_damage():
         packet = next(container.demux(video))
         frames = decoder.decode(packet) or decoder.decode(None)
-    except av.FFmpegError:
-        frames = []
     if not frames or frames[0].is_corrupt or (decoder.name == "exr" and not is_whole(bytes(packet))):
-        raise InputError(f"{source.name} is cut short or damaged")
+        raise BadFile(f"{source.name} is cut short or damaged")
     return frames[0]
 
 
@@ -83,7 +87,7 @@ class MovieDecoder(ExitStack):
         index = wanted.start
         # Seeks overshoot, and not every key frame is a clean start, so earlier ones are tried too.
         for key in sorted({int(keys[max(nearest - back, 0)]) for back in (0, 1, 4, len(keys))}, reverse=True):
-            with suppress(av.FFmpegError):
+            with suppress_damage():
                 for found, frame in self._numbered(key, wanted, counting=bool(lead)):
                     if found < index:
                         continue
@@ -96,7 +100,7 @@ class MovieDecoder(ExitStack):
             if index > wanted.start:
                 break
         seconds = float(self._timeline.seconds(index))
-        raise InputError(f"{self._source.name} is damaged near frame {index} ({seconds:.2f} s)")
+        raise BadFile(f"{self._source.name} is damaged near frame {index} ({seconds:.2f} s)")
 
     def _numbered(self, key: int, wanted: range, counting: bool) -> Iterator[tuple[int, av.VideoFrame]]:
         stamps = self._timeline.stamps

@@ -7,7 +7,7 @@ import numpy as np
 
 from matting_core.errors import InputError
 from matting_core.media.clip import Clip
-from matting_core.media.color import to_depth, to_float
+from matting_core.media.color import to_depth, to_float, white_level
 from matting_core.media.probe import probe
 from matting_core.media.read import Picture, read_first
 from matting_core.settings import Painted, Settings
@@ -58,14 +58,14 @@ def _check_shape(name: str, size: tuple[int, int], clip: Clip) -> None:
 
 
 def probe_matte(path: Path, clip: Clip) -> Clip:
-    """A matte's values are data, so no curve is undone."""
+    """Probe a mask or matte, and check its shape against the clip's. Its values are read with no curve."""
     mask = probe(path, Settings(fps=clip.timeline.rate, input_transfer="srgb"))
     _check_shape(mask.name, (mask.width, mask.height), clip)
     return mask
 
 
 def _read_hint(given: Painted, kind: str, clip: Clip) -> tuple[Picture, str]:
-    """With what to call it."""
+    """The hint's picture, and its name for error messages."""
     if not isinstance(given, Path):
         return _from_array(given, kind, clip), kind
     hint = probe_matte(given, clip)
@@ -98,7 +98,7 @@ def _levels(picture: Picture, size: tuple[int, int], labels: bool = True) -> np.
         painted = levels[alpha == 1]
         greys = not coloured and _is_grey_and_white(painted)
         levels = levels * alpha if greys else alpha
-    elif coloured or (labels and 0 < peak <= 2.5 / 255):
+    elif coloured or (labels and 0 < peak <= 2.5 / white_level(np.uint8)):
         levels = levels / peak  # labels 0/1 or 0/1/2, or a palette's colours
     shrinking = levels.shape[1] > size[0]
     return cv2.resize(levels, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)

@@ -12,7 +12,7 @@ _empty = partial(np.empty, 0)
 
 
 @dataclass
-class Layers:
+class OutputFrame:
     """Arrays in the footage's own encoding. Those that no output needs are left empty."""
 
     number: str  # the frame's number, padded as in file names
@@ -23,4 +23,5 @@ class Layers:
     trimap: np.ndarray = field(default_factory=_empty)
 
 
-Write = Callable[[Layers], None]
+Write = Callable[[OutputFrame], None]
+Layers = OutputFrame

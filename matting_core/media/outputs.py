@@ -16,7 +16,7 @@ from av.video.codeccontext import VideoCodecContext
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, Encoding, by_strips, convert, to_float, to_linear
 from matting_core.media.icc import embed_profile
-from matting_core.media.output_frame import Layers, Write
+from matting_core.media.output_frame import OutputFrame, Write
 from matting_core.media.pixels import pack_plain, pack_yuv
 from matting_core.media.review import review_writer
 from matting_core.media.source import THREADS, create_container
@@ -37,6 +37,7 @@ _FFV1 = {"level": "3", "g": "1"}
 
 # A matte is data, not light, so it is tagged as plain video whatever the source is.
 _MATTE = Encoding(transfer="bt709", transfer_tag=1)
+Layers = OutputFrame
 
 
 def split_by_memory(outputs: Sequence[str], clip: Clip) -> list[list[str]]:
@@ -56,7 +57,7 @@ def split_by_memory(outputs: Sequence[str], clip: Clip) -> list[list[str]]:
 
 
 def video_encoding(clip: Clip) -> Encoding:
-    """That of the movies which show the clip's colours."""
+    """The colour encoding of the movie outputs that show the clip's picture."""
     if clip.kind == "movie":
         return clip.encoding
     return replace(clip.encoding, matrix="bt2020" if clip.encoding.gamut == "bt2020" else "bt709")
@@ -66,46 +67,48 @@ def open_writer(output: str, clip: Clip, path: Path) -> AbstractContextManager[W
     """A function that takes one chunk's frames in order and encodes them into `path`."""
     if output == "review.mp4":
         return review_writer(clip, path)
-    recipe = recipe_for(output, clip)
+    spec = recipe_for(output, clip)
     if output in ("png", "exr") or output.endswith(".png"):
-        return _picture_writer(output, recipe, clip, path)
-    return _movie_writer(output, recipe, clip, path)
+        return _picture_writer(output, spec, clip, path)
+    return _movie_writer(output, spec, clip, path)
 
 
-class Recipe(NamedTuple):
+class EncoderSpec(NamedTuple):
+    """An output's codec and options, and the function that packs a finished frame for that codec."""
+
     codec: str
     options: dict[str, str]
-    frame: Callable[[Layers], av.VideoFrame]
+    frame: Callable[[OutputFrame], av.VideoFrame]
 
 
-def recipe_for(output: str, clip: Clip) -> Recipe:
+def recipe_for(output: str, clip: Clip) -> EncoderSpec:
     own = video_encoding(clip)
     match output:
         case "alpha.mp4":
-            return Recipe("libx264", _X264, lambda f: pack_yuv(_even(f.alpha), None, "yuv420p", _MATTE))
+            return EncoderSpec("libx264", _X264, lambda f: pack_yuv(_even(f.alpha), None, "yuv420p", _MATTE))
         case "composite.mp4":
             codec, options, layout = (
                 ("libx265", _X265, "yuv420p10le") if own.wide else ("libx264", _X264, "yuv420p")
             )
-            return Recipe(codec, options, lambda f: pack_yuv(_even(f.composite), None, layout, own))
+            return EncoderSpec(codec, options, lambda f: pack_yuv(_even(f.composite), None, layout, own))
         case "foreground.mov":
-            return Recipe(
+            return EncoderSpec(
                 "prores_ks", _PRORES, lambda f: pack_yuv(f.foreground, f.alpha, "yuva444p10le", own)
             )
         case "foreground.webm":
             web = _MATTE if own.wide else own  # VP9 with alpha has only 8 bits, too few for HDR or log
             shown = (lambda rgb: convert(rgb, own, DISPLAY)) if own.wide else (lambda rgb: rgb)
-            return Recipe(
+            return EncoderSpec(
                 "libvpx-vp9", _VP9, lambda f: pack_yuv(shown(f.foreground), f.alpha, "yuva420p", web)
             )
         case "alpha.mkv":
-            return Recipe("ffv1", _FFV1, lambda f: pack_plain([f.alpha], "gray16le"))
+            return EncoderSpec("ffv1", _FFV1, lambda f: pack_plain([f.alpha], "gray16le"))
         case "trimap.mkv":
-            return Recipe("ffv1", _FFV1, lambda f: pack_plain([f.trimap], "gray"))
+            return EncoderSpec("ffv1", _FFV1, lambda f: pack_plain([f.trimap], "gray"))
         case "exr":
-            return Recipe("exr", {"compression": "zip16", "format": "half"}, lambda f: _exr(f, own))
+            return EncoderSpec("exr", {"compression": "zip16", "format": "half"}, lambda f: _exr(f, own))
     layer = "foreground" if output == "png" else output.removesuffix(".png")
-    return Recipe("png", {"compression_level": "1", "pred": "up"}, lambda f: _png(f, layer, clip))
+    return EncoderSpec("png", {"compression_level": "1", "pred": "up"}, lambda f: _png(f, layer, clip))
 
 
 def _even(pixels: Frame) -> Frame:
@@ -118,14 +121,14 @@ def _even(pixels: Frame) -> Frame:
     )
 
 
-def _exr(layers: Layers, encoding: Encoding) -> av.VideoFrame:
-    alpha = to_float(layers.alpha)
-    light = by_strips(lambda rgb, a: to_linear(rgb, encoding) * a[..., None], layers.foreground, alpha)
+def _exr(finished: OutputFrame, encoding: Encoding) -> av.VideoFrame:
+    alpha = to_float(finished.alpha)
+    light = by_strips(lambda rgb, a: to_linear(rgb, encoding) * a[..., None], finished.foreground, alpha)
     return pack_plain([*light.transpose(2, 0, 1), alpha], "gbrapf32le")
 
 
-def _png(layers: Layers, layer: str, clip: Clip) -> av.VideoFrame:
-    channels = [*cv2.split(getattr(layers, layer)), *([layers.alpha] if layer == "foreground" else [])]
+def _png(finished: OutputFrame, layer: str, clip: Clip) -> av.VideoFrame:
+    channels = [*cv2.split(getattr(finished, layer)), *([finished.alpha] if layer == "foreground" else [])]
     layouts = {1: ("gray", "gray16be"), 3: ("rgb24", "rgb48be"), 4: ("rgba", "rgba64be")}
     frame = pack_plain(channels, layouts[len(channels)][channels[0].dtype != np.uint8])
     encoding = clip.encoding
@@ -136,32 +139,32 @@ def _png(layers: Layers, layer: str, clip: Clip) -> av.VideoFrame:
     return frame
 
 
-def _configure(encoder: VideoCodecContext, frame: av.VideoFrame, recipe: Recipe, clip: Clip) -> None:
+def _configure(encoder: VideoCodecContext, frame: av.VideoFrame, spec: EncoderSpec, clip: Clip) -> None:
     encoder.width, encoder.height, encoder.pix_fmt = frame.width, frame.height, frame.format.name
     encoder.time_base, encoder.sample_aspect_ratio = 1 / clip.rate, Fraction(clip.pixel_aspect)
     encoder.options = {
-        name: value + _LEAN.get(name, "") if clip.large else value for name, value in recipe.options.items()
+        name: value + _LEAN.get(name, "") if clip.large else value for name, value in spec.options.items()
     }
     for tag in ("colorspace", "color_range", "color_primaries", "color_trc"):
         setattr(encoder, tag, getattr(frame, tag))
 
 
 @contextmanager
-def _movie_writer(output: str, recipe: Recipe, clip: Clip, path: Path) -> Iterator[Write]:
+def _movie_writer(output: str, spec: EncoderSpec, clip: Clip, path: Path) -> Iterator[Write]:
     """A chunk counts its frames from 0 at a steady rate; joining gives them the source's times."""
     with create_container(path, output) as container:
-        stream = container.add_stream(recipe.codec, clip.rate)
+        stream = container.add_stream(spec.codec, clip.rate)
         assert isinstance(stream, av.VideoStream)
         # Two of x264 usually run at once, and threads that have no core only cost time.
-        stream.cctx.thread_count = max(1, THREADS // 2) if recipe.codec == "libx264" else THREADS
-        stream.cctx.thread_type = "AUTO" if recipe.codec == "libx264" and not clip.large else "SLICE"
+        stream.cctx.thread_count = max(1, THREADS // 2) if spec.codec == "libx264" else THREADS
+        stream.cctx.thread_type = "AUTO" if spec.codec == "libx264" and not clip.large else "SLICE"
         count = 0
 
-        def write(layers: Layers) -> None:
+        def write(finished: OutputFrame) -> None:
             nonlocal count
-            frame = recipe.frame(layers)
+            frame = spec.frame(finished)
             if not count:
-                _configure(stream.cctx, frame, recipe, clip)
+                _configure(stream.cctx, frame, spec, clip)
             frame.pts, count = count, count + 1
             container.mux(stream.encode(frame))
 
@@ -170,19 +173,19 @@ def _movie_writer(output: str, recipe: Recipe, clip: Clip, path: Path) -> Iterat
 
 
 @contextmanager
-def _picture_writer(output: str, recipe: Recipe, clip: Clip, path: Path) -> Iterator[Write]:
-    in_folder = output == recipe.codec
+def _picture_writer(output: str, spec: EncoderSpec, clip: Clip, path: Path) -> Iterator[Write]:
+    in_folder = output == spec.codec
     if in_folder:
         path.mkdir(exist_ok=True)
 
-    def write(layers: Layers) -> None:
-        frame, encoder = recipe.frame(layers), av.CodecContext.create(recipe.codec, "w")
+    def write(finished: OutputFrame) -> None:
+        frame, encoder = spec.frame(finished), av.CodecContext.create(spec.codec, "w")
         assert isinstance(encoder, VideoCodecContext)
-        _configure(encoder, frame, recipe, clip)
+        _configure(encoder, frame, spec, clip)
         data = b"".join(map(bytes, encoder.encode(frame) + encoder.encode(None)))
-        if recipe.codec == "png" and clip.icc_profile and frame.format.is_rgb:
+        if spec.codec == "png" and clip.icc_profile and frame.format.is_rgb:
             data = embed_profile(data, base64.b64decode(clip.icc_profile))
-        (path / f"{clip.stem}.{layers.number}.{output}" if in_folder else path).write_bytes(data)
+        (path / f"{clip.stem}.{finished.number}.{output}" if in_folder else path).write_bytes(data)
 
     with nullcontext(write) if clip.large else behind([write], False, each=min(THREADS, 8)) as writer:
         yield writer

@@ -11,14 +11,14 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from matting_core.errors import InputError
+from matting_core.errors import BadFile
 from matting_core.media.clip import Clip, Timeline
 from matting_core.media.decode import open_decoder, picture_frame, video_stream
 from matting_core.media.icc import read_profile
 from matting_core.media.pixels import depth
 from matting_core.media.scan import check_duration, scan
 from matting_core.media.sequence import find_frames
-from matting_core.media.source import Source, exact, open_container
+from matting_core.media.source import Source, exact, open_container, suppress_damage
 from matting_core.media.tags import read_encoding, read_orientation
 from matting_core.media.timecode import TIMECODE
 from matting_core.settings import Settings, parse_rate
@@ -89,7 +89,7 @@ def _probe_file(source: Source, settings: Settings) -> Clip:
 def _opening_frames(source: Source, container: InputContainer, video: VideoStream) -> list[av.VideoFrame]:
     """The first frame, or the first three if they are interlaced. Later damage is the scan's to report."""
     decoder, frames = open_decoder(video), []
-    with suppress(av.FFmpegError):
+    with suppress_damage():
         started = False
         for packet in container.demux(video):
             started = started or packet.is_keyframe
@@ -97,7 +97,7 @@ def _opening_frames(source: Source, container: InputContainer, video: VideoStrea
             if frames and (len(frames) >= 3 or not frames[0].interlaced_frame):
                 break
     if not frames:
-        raise InputError(f"{source.name} is cut short or damaged at frame 0")
+        raise BadFile(f"{source.name} is cut short or damaged at frame 0")
     return frames[:3]
 
 

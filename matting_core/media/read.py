@@ -10,7 +10,7 @@ import av
 import cv2
 import numpy as np
 
-from matting_core.errors import InputError
+from matting_core.errors import BadFile
 from matting_core.media.clip import Clip
 from matting_core.media.decode import MovieDecoder, picture_frame
 from matting_core.media.pixels import filter_graph, unpack
@@ -36,8 +36,8 @@ def read(source: Footage, clip: Clip, spans: Iterable[range]) -> Generator[Pictu
         yield from (Picture(source, None) for span in spans for _ in span)
         return
     if clip.kind != "movie":
-        lanes = 1 if clip.large or clip.frames == 1 else min(THREADS, 4)
-        yield from in_lanes(partial(_read_picture, source, clip), chain.from_iterable(spans), lanes)
+        workers = 1 if clip.large or clip.frames == 1 else min(THREADS, 4)
+        yield from in_lanes(partial(_read_picture, source, clip), chain.from_iterable(spans), workers)
         return
     with MovieDecoder(source, clip) as decoder:
         for span in spans:
@@ -52,10 +52,12 @@ def read_first(source: Source, clip: Clip) -> Picture:
 
 
 def widen(span: range, margin: int, clip: Clip) -> range:
+    """`span` with `margin` more frames at each end, as far as the clip has them."""
     return range(max(span.start - margin, 0), min(span.stop + margin, clip.frames))
 
 
 def common(one: range, other: range) -> range:
+    """The frames that are in both ranges."""
     return range(max(one.start, other.start), min(one.stop, other.stop))
 
 
@@ -70,7 +72,7 @@ def _upright(frame: av.VideoFrame, clip: Clip, name: str) -> Picture:
     transpose, left_right, up_down = clip.orientation
     width, height = (frame.height, frame.width) if transpose else (frame.width, frame.height)
     if (width, height) != (clip.width, clip.height):
-        raise InputError(f"{name} is {width}x{height}, but the first frame is {clip.width}x{clip.height}")
+        raise BadFile(f"{name} is {width}x{height}, but the first frame is {clip.width}x{clip.height}")
 
     def turn(pixels: np.ndarray) -> np.ndarray:
         pixels = cv2.transpose(pixels) if transpose else pixels

@@ -11,10 +11,10 @@ import cv2
 import ffmpeg
 import numpy as np
 
-from matting_core.errors import InputError
+from matting_core.errors import Unavailable
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, convert, to_depth
-from matting_core.media.output_frame import Layers, Write
+from matting_core.media.output_frame import OutputFrame, Write
 from matting_core.media.yuv import resized
 
 _PANEL = 640  # the longer side
@@ -22,7 +22,7 @@ _PANEL = 640  # the longer side
 
 def require_ffmpeg() -> None:
     if not shutil.which("ffmpeg"):
-        raise InputError(
+        raise Unavailable(
             "review.mp4 needs the ffmpeg program, which is not on PATH: install it or drop that output"
         )
 
@@ -40,9 +40,9 @@ def review_writer(clip: Clip, path: Path) -> Iterator[Write]:
         .run_async(pipe_stdin=True, pipe_stderr=True, overwrite_output=True)
     )
 
-    def write(layers: Layers) -> None:
+    def write(finished: OutputFrame) -> None:
         with suppress(BrokenPipeError):  # ffmpeg's own words are reported below
-            process.stdin.write(review_frame(clip, layers).data)
+            process.stdin.write(review_frame(clip, finished).data)
 
     try:
         yield write
@@ -50,24 +50,23 @@ def review_writer(clip: Clip, path: Path) -> Iterator[Write]:
         complaint = process.communicate()[1].decode(errors="replace").strip()
     if os.strerror(errno.ENOSPC) in complaint:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
-    if process.returncode:
-        raise InputError(
-            f"ffmpeg could not make review.mp4: {complaint.splitlines()[:1] or process.returncode}"
-        )
+    if status := process.returncode:
+        ending = f"it was killed by signal {-status}" if status < 0 else f"it ended with status {status}"
+        raise Unavailable(f"ffmpeg could not make review.mp4: {complaint.partition(chr(10))[0] or ending}")
 
 
-def review_frame(clip: Clip, layers: Layers) -> np.ndarray:
+def review_frame(clip: Clip, finished: OutputFrame) -> np.ndarray:
     width, height = _panel_size(clip)
     source, alpha, composite = (
         resized(pixels, (width, height), cv2.INTER_LINEAR)
-        for pixels in (layers.source, layers.alpha, layers.composite)
+        for pixels in (finished.source, finished.alpha, finished.composite)
     )
     source, composite = (convert(rgb, clip.encoding, DISPLAY) for rgb in (source, composite))
     sheet = np.hstack([to_depth(panel, np.uint8) for panel in (source, cv2.merge([alpha] * 3), composite)])
-    (wide, high), _ = cv2.getTextSize(layers.number, cv2.FONT_HERSHEY_SIMPLEX, 0.8, 2)
+    (wide, high), _ = cv2.getTextSize(finished.number, cv2.FONT_HERSHEY_SIMPLEX, 0.8, 2)
     sheet[: high + 16, : wide + 16] = 0
     cv2.putText(
-        sheet, layers.number, (8, high + 6), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255,) * 3, 2, cv2.LINE_AA
+        sheet, finished.number, (8, high + 6), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255,) * 3, 2, cv2.LINE_AA
     )
     return sheet
 

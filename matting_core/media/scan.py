@@ -8,9 +8,9 @@ import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from matting_core.errors import InputError
+from matting_core.errors import BadFile
 from matting_core.media.clip import Timeline, pack
-from matting_core.media.source import MAX_HOURS, Source, exact, open_file
+from matting_core.media.source import MAX_HOURS, Source, exact, open_file, raise_if_out_of_memory
 from matting_core.settings import MAX_RATE
 
 _HOLE_BYTES = 256  # more than any framing that Matroska puts between two blocks
@@ -24,10 +24,10 @@ def scan(source: Source, container: InputContainer, video: VideoStream, opening:
     holes, hole_sizes = array("q"), array("q")  # the stamps after which bytes went unread, and how many
     packets = reached = 0
 
-    def damaged(what: str, stamp: int | None = None) -> InputError:
+    def damaged(what: str, stamp: int | None = None) -> BadFile:
         stamp = max(stamps, default=0) if stamp is None else stamp
         frame, seconds = sum(s < stamp for s in stamps), (stamp - min(stamps, default=0)) * tick
-        return InputError(f"{source.name} is {what} near frame {frame} ({float(seconds):.2f} s)")
+        return BadFile(f"{source.name} is {what} near frame {frame} ({float(seconds):.2f} s)")
 
     check_duration(source, (container.duration or 0) / av.time_base)
     try:
@@ -51,6 +51,7 @@ def scan(source: Source, container: InputContainer, video: VideoStream, opening:
                 if packet.is_keyframe:
                     keys.append(stamp)
     except av.FFmpegError as error:
+        raise_if_out_of_memory(error)
         raise damaged("cut short or damaged") from error
 
     shown = np.sort(stamps)
@@ -78,7 +79,7 @@ def scan(source: Source, container: InputContainer, video: VideoStream, opening:
 
     rate, steady = _rate(video, shown, tick)
     if rate > MAX_RATE:
-        raise InputError(f"{source.name} plays at {float(rate):.0f} frames a second; the limit is {MAX_RATE}")
+        raise BadFile(f"{source.name} plays at {float(rate):.0f} frames a second; the limit is {MAX_RATE}")
     return Timeline(
         frames=len(shown),
         rate=str(rate),
@@ -92,7 +93,7 @@ def scan(source: Source, container: InputContainer, video: VideoStream, opening:
 
 def check_duration(source: Source, seconds: float) -> None:
     if seconds > MAX_HOURS * 3600:
-        raise InputError(f"{source.name} lasts {seconds / 3600:.1f} hours; the limit is {MAX_HOURS}")
+        raise BadFile(f"{source.name} lasts {seconds / 3600:.1f} hours; the limit is {MAX_HOURS}")
 
 
 def _rate(video: VideoStream, stamps: np.ndarray, tick: Fraction) -> tuple[Fraction, bool]:

@@ -9,7 +9,7 @@ import av.filter
 from av.container import InputContainer, OutputContainer
 from av.stream import Discard
 
-from matting_core.errors import InputError
+from matting_core.errors import BadFile
 
 _PCM = {f"pcm_{kind}" for kind in ("s16le", "s16be", "s24le", "s24be", "s32le", "f32le")}
 # What each container's usual players accept, and what anything else becomes.
@@ -99,7 +99,7 @@ class _Track:
             seconds = float((packet.pts or 0) * packet.time_base - self._start)
             if seconds < _RUN_UP:  # a stream may begin in the middle of a packet
                 return
-            raise InputError(f"the sound is damaged {seconds:.2f} s into the render") from error
+            raise BadFile(f"the sound is damaged {seconds:.2f} s into the render") from error
         for frame in frames:
             if self._trim is None:
                 self._trim = self._trimmer(frame)

@@ -11,14 +11,15 @@ from typing import IO, Any, Literal, Protocol
 import av
 from av.container import InputContainer, OutputContainer
 
-from matting_core.errors import InputError
+from matting_core.errors import BadFile, InputError
 
 MAX_SIDE = 16384
+MAX_PIXELS = 16384 * 8192  # 12K with an open gate is 12288x8040
 MAX_HOURS = 24
 THREADS = min(os.cpu_count() or 1, 16)  # of each codec; every thread holds frames of its own
 
 # Decoders round rows up before they compare with this.
-DECODER_LIMITS = {"max_pixels": str((MAX_SIDE + 128) ** 2)}
+DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS + 2 * 128 * MAX_SIDE)}
 
 # Playlists and concat scripts are formats too; they are left out because they open other files.
 _FORMATS = (
@@ -44,7 +45,7 @@ def open_container(source: Source) -> Iterator[InputContainer]:
         head = file.read(12)
         file.seek(0)
         if head[4:] in (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypavif"):
-            raise InputError(f"{source.name} is a HEIF or AVIF picture: save it as JPEG, PNG or TIFF")
+            raise BadFile(f"{source.name} is a HEIF or AVIF picture: save it as JPEG, PNG or TIFF")
         # FFmpeg is not told the name, in which it would find protocols, patterns and extensions.
         nameless: Any = SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell)
         try:
@@ -56,9 +57,25 @@ def open_container(source: Source) -> Iterator[InputContainer]:
                 buffer_size=1 << 18,
             )
         except av.FFmpegError as error:
-            raise InputError(f"{source.name} {_why_unreadable(head, file.seek(0, 2))}") from error
+            raise_if_out_of_memory(error)
+            raise BadFile(f"{source.name} {_why_unreadable(head, file.seek(0, 2))}") from error
         with container:
             yield container
+
+
+def raise_if_out_of_memory(error: av.FFmpegError) -> None:
+    """FFmpeg reports a lack of memory or of threads as it does damage, but the file is not to blame."""
+    if isinstance(error, av.MemoryError | av.BlockingIOError):
+        raise MemoryError from error
+
+
+@contextmanager
+def suppress_damage() -> Iterator[None]:
+    """End the block at damaged data, for the caller to say what is missing."""
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise_if_out_of_memory(error)
 
 
 def exact(rational: av.AVRational) -> Fraction:

@@ -12,13 +12,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.media.color import Encoding
+from matting_core.media.color import Encoding, white_level
 from matting_core.media.yuv import Frame, Yuv, rgb_matrix, yuv_matrix
 from matting_core.ops.device import PACES
 
+_WHITE = white_level(np.uint8)
+
 
 def upload(frames: Sequence[Frame], device: torch.device) -> list[Tensor]:
-    """Arrays of one shape and type as they are, and YUV as RGB."""
+    """Frames of one shape and type as tensors on the device. YUV frames become uint8 RGB."""
     if not PACES[device.type].apart:
         return [torch.from_numpy(np.require(frame, requirements=["C", "W"])) for frame in frames]
     coded = [frame for frame in frames if isinstance(frame, Yuv)]
@@ -26,7 +28,7 @@ def upload(frames: Sequence[Frame], device: torch.device) -> list[Tensor]:
         return list(_send([np.asarray(frame) for frame in frames], device))
     luma = _send([frame.planes[0] for frame in coded], device)
     chroma = _send([plane for frame in coded for plane in frame.planes[1:]], device)
-    matrix = 255 * rgb_matrix(coded[0].encoding)
+    matrix = _WHITE * rgb_matrix(coded[0].encoding)
     tints = torch.stack([u * chroma[::2] + v * chroma[1::2] + shift for _, u, v, shift in matrix.tolist()], 3)
     rgb = F.interpolate(tints.permute(0, 3, 1, 2), scale_factor=2.0, mode="bilinear").permute(0, 2, 3, 1)
     return list(_bytes(rgb.add_(luma[..., None], alpha=float(matrix[0, 0]))))
@@ -40,13 +42,13 @@ def download(batch: Sequence[Tensor] | Tensor) -> list[np.ndarray]:
 
 
 def download_video(pictures: Tensor, encoding: Encoding) -> list[Yuv]:
-    """From NxHxWx3 uint8 pictures of even sides."""
+    """Video-range 4:2:0 frames on the CPU, from NxHxWx3 uint8 RGB of even sides on a device."""
     rgb = pictures.permute(0, 3, 1, 2).float()
     halved = F.avg_pool2d(rgb, 2)
     planes = [
         download(_bytes(red * source[:, 0] + green * source[:, 1] + blue * source[:, 2] + shift))
         for source, (red, green, blue, shift) in zip(
-            (rgb, halved, halved), yuv_matrix(encoding, 8, 255).tolist(), strict=True
+            (rgb, halved, halved), yuv_matrix(encoding, 8, _WHITE).tolist(), strict=True
         )
     ]
     return [Yuv(three, replace(encoding, full_range=False)) for three in zip(*planes, strict=True)]
@@ -64,4 +66,4 @@ def _staged(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> T
 
 
 def _bytes(values: Tensor) -> Tensor:
-    return values.round_().clamp_(0, 255).to(torch.uint8)
+    return values.round_().clamp_(0, _WHITE).to(torch.uint8)

@@ -11,7 +11,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from matting_core.media.color import Encoding, to_depth
+from matting_core.media.color import Encoding, to_depth, white_level
 
 # Luma weights of red and blue, and the ITU-T H.273 number.
 MATRICES = {"bt709": (0.2126, 0.0722, 1), "bt601": (0.299, 0.114, 6), "bt2020": (0.2627, 0.0593, 9)}
@@ -57,14 +57,14 @@ def parts(planes: Sequence[np.ndarray], box: tuple[slice, ...]) -> list[np.ndarr
 
 
 def to_rgb(planes: Sequence[np.ndarray], encoding: Encoding, bits: int = 8) -> np.ndarray:
-    """From planes of code values: uint8 from uint8, and from float32 about 0..1."""
+    """HxWx3 RGB from planes of code values: uint8 if they are uint8, and about 0..1 if they are float32."""
     size = planes[0].shape[::-1]
     yuv = cv2.merge([plane if plane.shape[::-1] == size else cv2.resize(plane, size) for plane in planes])
-    return cv2.transform(yuv, rgb_matrix(encoding, bits) * (255 if yuv.dtype == np.uint8 else 1))
+    return cv2.transform(yuv, rgb_matrix(encoding, bits) * white_level(yuv.dtype))
 
 
 def from_rgb(rgb: np.ndarray, encoding: Encoding) -> Yuv:
-    """From uint8 of even sides, to video range."""
+    """Video-range 4:2:0 from HxWx3 uint8 RGB of even sides."""
     luma, *chroma = code(rgb, encoding)
     planes = [luma, *(cv2.resize(plane, None, fx=0.5, fy=0.5) for plane in chroma)]
     return Yuv(planes, replace(encoding, full_range=False))
@@ -74,11 +74,11 @@ def code(picture: np.ndarray, encoding: Encoding, bits: int = 8) -> Sequence[np.
     """Y, U and V of video range at full size, or of grey only Y."""
     if picture.dtype != np.uint8:
         picture = to_depth(picture, np.uint16)
-    top = np.iinfo(picture.dtype).max
+    white = white_level(picture.dtype)
     picture = picture.astype(np.uint16, copy=False) if bits > 8 else picture
     if picture.ndim == 2:
-        return [cv2.addWeighted(picture, (219 << (bits - 8)) / top, picture, 0, 16 << (bits - 8))]
-    return cv2.split(cv2.transform(picture, yuv_matrix(encoding, bits, top)))
+        return [cv2.addWeighted(picture, (219 << (bits - 8)) / white, picture, 0, 16 << (bits - 8))]
+    return cv2.split(cv2.transform(picture, yuv_matrix(encoding, bits, white)))
 
 
 def rgb_matrix(encoding: Encoding, bits: int = 8) -> np.ndarray:

@@ -2,14 +2,17 @@
 
 import re
 import struct
+import subprocess
+import sys
 import zlib
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import pytest
 
-from matting_core.errors import InputError
+from matting_core.errors import BadFile, InputError
 from matting_core.media.probe import probe
 from matting_core.media.read import read
 from tests.footage import encode, save, screen_clip, screen_frame
@@ -47,7 +50,7 @@ def read_all(path):
 
 
 def reported_frame(path):
-    with pytest.raises(InputError, match=f"{path.name} is (cut short|damaged)") as caught:
+    with pytest.raises(BadFile, match=f"{path.name} is (cut short|damaged)") as caught:
         read_all(path)
     return int(re.search(r"frame (\d+) \(\d+\.\d\d s\)", str(caught.value))[1])
 
@@ -75,7 +78,7 @@ def test_a_hole_in_a_movie_fails_with_the_place(tmp_path, name):
 def test_an_mp4_without_its_index_fails(tmp_path):
     path = encode(tmp_path / "a.mp4", NOISY)
     path.write_bytes(path.read_bytes()[:9000])
-    with pytest.raises(InputError, match="cut short or damaged: it ends at byte 9000"):
+    with pytest.raises(BadFile, match="cut short or damaged: it ends at byte 9000"):
         probe(path)
 
 
@@ -83,7 +86,7 @@ def test_an_mp4_without_its_index_fails(tmp_path):
 def test_a_truncated_picture_fails(tmp_path, name):
     path = save(tmp_path / name, NOISY[0], "gbrpf32le" if name == "a.exr" else None)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
-    with pytest.raises(InputError, match=f"{name} is .*damaged"):
+    with pytest.raises(BadFile, match=f"{name} is .*damaged"):
         read_all(path)
 
 
@@ -101,13 +104,14 @@ def test_other_files_named_as_video_fail(tmp_path, monkeypatch, content, message
     monkeypatch.chdir(tmp_path)
     screen_clip(tmp_path / "real.ts")
     (tmp_path / "take.mp4").write_bytes(content)
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(BadFile, match=message):
         probe(tmp_path / "take.mp4")
 
 
 def test_a_missing_file_fails(tmp_path):
-    with pytest.raises(InputError, match=r"take\.mp4 does not exist"):
+    with pytest.raises(InputError, match=r"take\.mp4 does not exist") as caught:
         probe(tmp_path / "take.mp4")
+    assert not isinstance(caught.value, BadFile)
 
 
 def test_a_file_of_only_sound_fails(tmp_path):
@@ -116,7 +120,7 @@ def test_a_file_of_only_sound_fails(tmp_path):
         for packet in list(source.demux(audio=0))[:-1]:
             packet.stream = track
             target.mux(packet)
-    with pytest.raises(InputError, match="has no video track"):
+    with pytest.raises(BadFile, match="has no video track"):
         probe(tmp_path / "b.mp4")
 
 
@@ -126,13 +130,51 @@ def test_a_picture_past_the_limit_fails(tmp_path, size):
     data = path.read_bytes()
     header = b"IHDR" + struct.pack(">II", *size) + data[24:29]
     path.write_bytes(data[:12] + header + zlib.crc32(header).to_bytes(4) + data[33:])
-    with pytest.raises(InputError, match="16384 pixels a side"):
+    with pytest.raises(BadFile, match="16384 pixels a side"):
         probe(path)
+
+
+def claim_size(path, width, height):
+    """Rewrite the size that a 160x96 Motion JPEG states, in its frames and in its container."""
+    data = path.read_bytes().replace(
+        b"\x08" + struct.pack(">HH", 96, 160), struct.pack(">BHH", 8, height, width)
+    )
+    for form in (">HH", "<II"):
+        data = data.replace(struct.pack(form, 160, 96), struct.pack(form, width, height))
+    path.write_bytes(data)
+    return path
+
+
+@pytest.mark.parametrize("name", ["a.mov", "a.avi", "a.jpg"])
+def test_too_many_pixels_are_refused_before_any_is_decoded(tmp_path, name):
+    path = tmp_path / name
+    save(path, NOISY[0]) if name == "a.jpg" else encode(path, NOISY[:2], codec="mjpeg", layout="yuvj420p")
+    with pytest.raises(BadFile, match="16384 pixels a side and 134 megapixels"):
+        probe(claim_size(path, 16000, 16000))
+
+
+def test_12k_is_within_the_limit(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.jpg"), np.zeros((8040, 12288), np.uint8))
+    assert probe(tmp_path / "a.jpg").width == 12288
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
+def test_a_lack_of_memory_is_not_called_damage(tmp_path):
+    path = encode(tmp_path / "a.mov", [np.zeros((4000, 6000, 3), np.uint8)], codec="mjpeg", layout="yuvj444p")
+    code = """
+import pathlib, resource, sys
+from matting_core.media.probe import probe
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 2**25,) * 2)
+probe(pathlib.Path(sys.argv[1]))
+"""
+    done = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True)
+    assert done.stderr.splitlines()[-1] == "MemoryError"
 
 
 def test_a_movie_past_the_limit_fails(tmp_path):
     path = screen_clip(tmp_path / "a.mkv", 3, sound=False, tick=Fraction(1), stamps=[0, 1, 25 * 3600])
-    with pytest.raises(InputError, match=r"lasts 25\.0 hours; the limit is 24"):
+    with pytest.raises(BadFile, match=r"lasts 25\.0 hours; the limit is 24"):
         probe(path)
 
 

@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 from matting_core.media.color import to_depth
 from matting_core.media.join import join
-from matting_core.media.output_frame import Layers
+from matting_core.media.output_frame import OutputFrame
 from matting_core.media.outputs import open_writer
 from matting_core.media.probe import probe
 from matting_core.media.read import read
@@ -32,7 +32,7 @@ TIMINGS = {
 def layers_of(index, rgb):
     alpha = to_depth(true_alpha(index, rgb.shape[1::-1]), rgb.dtype)
     trimap = np.where(to_depth(alpha, np.uint8) % 255, 128, to_depth(alpha, np.uint8)).astype(np.uint8)
-    return Layers(f"{index:04}", alpha, foreground=rgb, composite=rgb, source=rgb, trimap=trimap)
+    return OutputFrame(f"{index:04}", alpha, foreground=rgb, composite=rgb, source=rgb, trimap=trimap)
 
 
 def deliver(source, output, frames=None):
