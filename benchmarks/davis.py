@@ -15,7 +15,7 @@ import numpy as np
 from matting_core import matte_video
 from matting_core.media.probe import probe
 from matting_core.media.read import read
-from matting_core.ops.regions import heart, overlap
+from matting_core.ops.regions import innermost_point, iou
 from matting_core.subject import candidates as choice
 
 
@@ -27,11 +27,11 @@ def clips(folder: Path) -> Iterator[tuple[Path, list[np.ndarray]]]:
 
 
 def jaccard(found: np.ndarray, true: np.ndarray) -> float:
-    return overlap(found, true) if true.any() or found.any() else 1.0
+    return iou(found, true) if true.any() or found.any() else 1.0
 
 
 def hint_from(mask: np.ndarray, kind: str) -> dict[str, object]:
-    (left, top, width, height), (x, y) = cv2.boundingRect(mask.astype(np.uint8)), heart(mask)
+    (left, top, width, height), (x, y) = cv2.boundingRect(mask.astype(np.uint8)), innermost_point(mask)
     point = int(x * mask.shape[1]), int(y * mask.shape[0])
     hints = {"mask": mask, "box": (left, top, left + width, top + height), "point": point}
     return {kind: hints[kind]} if kind in hints else {}

@@ -19,34 +19,36 @@ import cv2
 import numpy as np
 import torch
 
-from matting_core.composite.finish import Backdrop, Scene, finish
+from matting_core.composite.layers import Background, CompositeInput, to_layers
 from matting_core.matte.engine import QUALITIES, MattingEngine
-from matting_core.matte.matte import Keyed
+from matting_core.matte.matte import MattedFrame
 from matting_core.media.color import DISPLAY
 from matting_core.media.output_frame import Layers
 from matting_core.media.yuv import Yuv, from_rgb
 from matting_core.models.checkpoint import SHIPPED
-from matting_core.models.nldf import Saliency, salience
+from matting_core.models.nldf import SaliencyNetwork, saliency_map
 from matting_core.models.visual_memory import MemoryNetwork
 from matting_core.ops.batches import Batcher
 from matting_core.ops.cores import share_cores
 from matting_core.ops.device import PACES
+from matting_core.ops.dis_flow import FlowSequence
 from matting_core.ops.heap import keep_freed_memory
-from matting_core.ops.motion import Passage, shrink
+from matting_core.ops.masks import to_mask_size
 from matting_core.screen.setups import find_setups
 from matting_core.tracking.interpolation import segment
-from matting_core.training.figures import Pen
+from matting_core.training.figures import FigureGenerator
 from matting_core.training.train_matte import train_matte
 from matting_core.training.train_memory import train_memory
 from matting_core.training.train_saliency import train_saliency
 from matting_core.training.train_trimap import train_trimap
+from matting_core.training.trainer import Trainer
 
 
 def footage(count: int, device: str) -> list[np.ndarray]:
     """1080p frames of a drawn head of hair that drifts over a grainy green screen."""
     random.seed(0)
     torch.manual_seed(0)
-    alpha, shade, *_ = Pen(1080, torch.device(device)).hair()
+    alpha, shade, *_ = FigureGenerator(1080, torch.device(device)).hair()
     alpha, shade = (
         torch.nn.functional.pad(plane, (420, 420))[..., None] for plane in (alpha.clamp(0, 1), shade)
     )
@@ -61,13 +63,14 @@ def check(weights: Path, device: str, length: int) -> None:
     frames = [from_rgb(frame, DISPLAY) for frame in footage(16, device)]
     setups = find_setups([(0, np.asarray(frames[0]))])
 
-    def render(matter: MattingEngine, given: Iterable[Yuv], lanes: int = 1) -> Iterator[Layers]:
-        grey = Backdrop(np.full(frames[0].shape, 128, np.uint8), matter.device, DISPLAY)
+    def render(engine: MattingEngine, given: Iterable[Yuv], workers: int = 1) -> Iterator[Layers]:
+        grey = Background(np.full(frames[0].shape, 128, np.uint8), engine.device, DISPLAY)
         scenes = (
-            Scene("", Keyed(0, m, m.picture, m.foreground), grey) for m in matter.key(given, setups, 0, lanes)
+            CompositeInput("", MattedFrame(0, m, m.picture, m.foreground), grey)
+            for m in engine.screen.mattes(given, setups, 0, workers)
         )
-        return Batcher(matter.device, grey.rgb.shape).map(
-            partial(finish, ["alpha.mp4", "composite.mp4"]), scenes
+        return Batcher(engine.device, grey.rgb.shape).map(
+            partial(to_layers, ["alpha.mp4", "composite.mp4"]), scenes
         )
 
     keep_freed_memory()
@@ -79,10 +82,10 @@ def check(weights: Path, device: str, length: int) -> None:
             for name in ("alpha", "composite")
         ]
         soft = np.mean((pairs[0][1].alpha > 0) & (pairs[0][1].alpha < 255))
-        with share_cores(1 if gpu.best else PACES[gpu.device.type].lanes) as lanes:
+        with share_cores(1 if gpu.best else PACES[gpu.device.type].workers) as workers:
             for count in (length // 5, length):  # the first pass warms up
                 began = time.perf_counter()
-                done = sum(1 for _ in render(gpu, islice(cycle(frames), count), lanes))
+                done = sum(1 for _ in render(gpu, islice(cycle(frames), count), workers))
         print(
             f"{quality}: {done / (time.perf_counter() - began):.0f} frames/s with {soft:.0%} soft pixels;",
             f"alpha within {gaps[0]:.3f}/255 of the CPU's, the composite within {gaps[1]:.3f}/255",
@@ -93,17 +96,19 @@ def check(weights: Path, device: str, length: int) -> None:
 def check_subjects(weights: Path, device: str) -> None:
     """The networks that find, follow and matte a subject with no screen."""
     frames = [frame[::3, ::3].copy() for frame in footage(5, device)]
-    masks = [np.float32(frame[..., 0] > frame[..., 1]) for frame in map(shrink, frames)]
+    masks = [np.float32(frame[..., 0] > frame[..., 1]) for frame in map(to_mask_size, frames)]
 
     def results(where: str) -> dict[str, np.ndarray]:
-        matter = MattingEngine(device=where, weights=weights)
+        engine = MattingEngine(device=where, weights=weights)
         filled = segment(
-            matter.networks.get(MemoryNetwork), Passage(*map(shrink, frames)), (masks[0], masks[-1])
+            engine.networks.get(MemoryNetwork),
+            FlowSequence(*map(to_mask_size, frames)),
+            (masks[0], masks[-1]),
         )
         return {
-            "saliency": 255 * salience(matter.networks.get(Saliency), frames[0]),
+            "saliency": 255 * saliency_map(engine.networks.get(SaliencyNetwork), frames[0]),
             "memory": 255.0 * (filled > 0),
-            "alpha": next(matter.cut_out(frames[:1], [16 * masks[0] - 8])).alpha.float().cpu().numpy(),
+            "alpha": next(engine.natural.mattes(frames[:1], [16 * masks[0] - 8])).alpha.float().cpu().numpy(),
         }
 
     ours, theirs = results(device), results("cpu")
@@ -114,23 +119,16 @@ def check_subjects(weights: Path, device: str) -> None:
 
 def train(args: argparse.Namespace) -> None:
     """Each network into a folder of its own below --out, and its weights into --out."""
-    courses = {}
+    runs = {}
     if args.train:
-        courses["matte"] = 4, partial(train_matte, photos=args.train, layouts=QUALITIES)
-        courses["trimap"] = 1, partial(train_trimap, photos=args.train, batch=128)
+        runs["matte"] = 4, partial(train_matte, photos=args.train, layouts=QUALITIES)
+        runs["trimap"] = 1, partial(train_trimap, photos=args.train, batch=128)
     if args.objects:
-        courses["memory"] = 1, partial(train_memory, data=args.objects)
-        courses["saliency"] = 1, partial(train_saliency, data=args.objects)
-    for name, (share, course) in courses.items():
-        minutes = args.minutes * share / sum(share for share, _ in courses.values())
-        course(
-            args.out / name,
-            start=args.start,
-            steps=10**6,
-            minutes=minutes,
-            seed=args.seed,
-            device=args.device,
-        )
+        runs["memory"] = 1, partial(train_memory, data=args.objects)
+        runs["saliency"] = 1, partial(train_saliency, data=args.objects)
+    for name, (share, run) in runs.items():
+        minutes = args.minutes * share / sum(share for share, _ in runs.values())
+        run(Trainer(args.out / name, 10**6, minutes, args.start, args.seed, args.device))
         for path in (args.out / name).glob("*.safetensors"):
             if path.stem != "state":
                 shutil.copy(path, args.out)

@@ -17,7 +17,7 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
-from matting_core.composite.finish import Backdrop, Scene, finish
+from matting_core.composite.layers import Background, CompositeInput, to_layers
 from matting_core.media import outputs, review
 from matting_core.media.clip import Clip
 from matting_core.media.join import join
@@ -42,9 +42,9 @@ def seconds(action: Callable[[], object]) -> float:
     return min(taken)
 
 
-def costs(output: str, source: Path, clip: Clip, scenes: list[Scene]) -> tuple[float, float]:
-    def layers(scene: Scene) -> outputs.Layers:
-        return finish([output], [scene])[0]
+def costs(output: str, source: Path, clip: Clip, scenes: list[CompositeInput]) -> tuple[float, float]:
+    def layers(scene: CompositeInput) -> outputs.Layers:
+        return to_layers([output], [scene])[0]
 
     def write(items: map | list, joined: bool) -> None:
         with tempfile.TemporaryDirectory() as name:
@@ -72,9 +72,11 @@ def main(source: Path, wanted: list[str], folder: Path) -> None:
     settings, store = Settings(device="cpu"), Folder(folder)
     planned = plan(clip := probe(source, settings), settings)
     shots = find_shots(source, clip, settings, planned.frames, store, folder)
-    grey = Backdrop(np.full((clip.height, clip.width, 3), 128, np.uint8), torch.device("cpu"), clip.encoding)
+    grey = Background(
+        np.full((clip.height, clip.width, 3), 128, np.uint8), torch.device("cpu"), clip.encoding
+    )
     frames = key_frames(source, clip, planned, shots, store, planned.frames, settings)
-    scenes = [Scene(f"{keyed.index:04}", keyed, grey) for keyed in frames]
+    scenes = [CompositeInput(f"{keyed.index:04}", keyed, grey) for keyed in frames]
     torch.set_num_threads(1)  # as in a lane
     print("| Output | CPU ms a frame | Its encoder's | Ratio |\n|---|---|---|---|")
     for output in wanted or OUTPUTS.split():

@@ -21,65 +21,75 @@ from matting_core.media.proxies import proxies
 from matting_core.models.networks import Networks
 from matting_core.models.visual_memory import MemoryNetwork
 from matting_core.ops.device import pick_device
-from matting_core.ops.motion import Passage, shrink
-from matting_core.subject.attention import GLANCE
-from matting_core.tracking.interpolation import gather
-from matting_core.tracking.propagator import Follower
-from matting_core.tracking.store import Folder, FrameCache, from_cover, to_cover, to_logits
+from matting_core.ops.dis_flow import FlowSequence
+from matting_core.ops.masks import from_cover, to_cover, to_logits, to_mask_size
+from matting_core.subject.attention import MOTION_RADIUS
+from matting_core.tracking.interpolation import memory_inputs
+from matting_core.tracking.propagator import Propagator
+from matting_core.tracking.store import Folder, FrameCache
 
 
-class Comparer(Follower):
+class Comparer(Propagator):
     """Notes what each way of filling gives, in the order of the frames after the first."""
 
     rows: dict[str, list[np.ndarray]]
     anchors: list[bool]
 
     @torch.no_grad()
-    def between(self, passage: Passage, first: np.ndarray, last: np.ndarray) -> list[np.ndarray]:
+    def between(self, sequence: FlowSequence, first: np.ndarray, last: np.ndarray) -> list[np.ndarray]:
         network = self.networks.get(MemoryNetwork)
-        evidence = gather(passage, (to_cover(first), to_cover(last))).to(self.networks.device)
+        inputs = memory_inputs(sequence, (to_cover(first), to_cover(last))).to(self.networks.device)
         ways = {
-            "Flow from the anchor before": evidence.anchors[:, :, 1],
-            "Flow from both anchors": evidence.anchors[:, :, 0],
-            "Network without the GRU's memory": network(evidence, recurrent=False),
-            "Network without the motion stream": network(evidence, moving=False),
-            "Network": network(evidence),
+            "Flow from the anchor before": inputs.anchors[:, :, 1],
+            "Flow from both anchors": inputs.anchors[:, :, 0],
+            "Network without the GRU's memory": network(inputs, recurrent=False),
+            "Network without the motion stream": network(inputs, moving=False),
+            "Network": network(inputs),
         }
         for name, logits in ways.items():
             self.rows[name] += [*logits[0, 1:-1].cpu().numpy(), to_logits(last)]
-        self.anchors += [False] * (len(passage.pictures) - 2) + [True]
-        return [last] * (len(passage.pictures) - 2)
+        self.anchors += [False] * (len(sequence.pictures) - 2) + [True]
+        return [last] * (len(sequence.pictures) - 2)
 
 
 def compare(path: Path, truth: list[np.ndarray], folder: Path) -> dict[str, float]:
-    reel, frames = FrameCache(folder / "proxies", ".jpg"), range(len(truth))
+    cache, frames = FrameCache(folder / "proxies", ".jpg"), range(len(truth))
     for frame, picture in enumerate(proxies(path, probe(path), frames)):
-        reel[frame] = picture
-    follower = Comparer(Networks(pick_device("auto")), reel, Folder(folder), False, lambda _: None)
-    follower.rows, follower.anchors = defaultdict(list), []
-    list(follower.follow("object", (0, from_cover(shrink(truth[0].astype(np.float32)))), frames[-1]))
+        cache[frame] = picture
+    propagator = Comparer(Networks(pick_device("auto")), cache, Folder(folder), False, lambda: None)
+    propagator.rows, propagator.anchors = defaultdict(list), []
+    list(
+        propagator.propagate("object", (0, from_cover(to_mask_size(truth[0].astype(np.float32)))), frames[-1])
+    )
 
     def scores(masks: list[np.ndarray], true: list[np.ndarray]) -> np.ndarray:
         return np.array(
             [jaccard(cv2.resize(m, t.shape[::-1]) > 0, t) for m, t in zip(masks, true, strict=True)]
         )
 
-    by_frame = {name: scores(masks, truth[1:]) for name, masks in follower.rows.items()}
-    windows = [frames[frame - GLANCE : frame + GLANCE + 1] for frame in frames[GLANCE:-GLANCE:8]]
-    shown = [gather(Passage(*(shrink(reel[frame]) for frame in window)), None) for window in windows]
-    network = follower.networks.get(MemoryNetwork)
+    by_frame = {name: scores(masks, truth[1:]) for name, masks in propagator.rows.items()}
+    windows = [
+        frames[frame - MOTION_RADIUS : frame + MOTION_RADIUS + 1]
+        for frame in frames[MOTION_RADIUS:-MOTION_RADIUS:8]
+    ]
+    shown = [
+        memory_inputs(FlowSequence(*(to_mask_size(cache[frame]) for frame in window)), None)
+        for window in windows
+    ]
+    network = propagator.networks.get(MemoryNetwork)
     for name, switches in {
         "": {},
         ", no GRU memory": {"recurrent": False},
         ", no motion": {"moving": False},
     }.items():
         moving = [
-            network(each.to(follower.networks.device), **switches)[0, GLANCE].cpu().numpy() for each in shown
+            network(each.to(propagator.networks.device), **switches)[0, MOTION_RADIUS].cpu().numpy()
+            for each in shown
         ]
-        by_frame[f"No anchors{name}"] = scores(moving, truth[GLANCE:-GLANCE:8])
+        by_frame[f"No anchors{name}"] = scores(moving, truth[MOTION_RADIUS:-MOTION_RADIUS:8])
     return {name: each.mean() for name, each in by_frame.items()} | {
-        "The anchors alone": by_frame["Network"][follower.anchors].mean(),
-        "Share of frames that are anchors": float(np.mean(follower.anchors)),
+        "The anchors alone": by_frame["Network"][propagator.anchors].mean(),
+        "Share of frames that are anchors": float(np.mean(propagator.anchors)),
     }
 
 

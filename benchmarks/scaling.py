@@ -20,15 +20,15 @@ from matting_core.demo import draw_demo
 from tests.footage import decode, encode
 
 USUAL = ("alpha.mp4", "composite.mp4")
-OTHERS = ("foreground.mov", "foreground.webm", "alpha.mkv", "trimap.mkv", "review.mp4", "png", "exr")
+BY_LAYOUT = ("foreground.mov", "foreground.webm", "alpha.mkv", "trimap.mkv", "review.mp4", "png", "exr")
 HDR = {"codec": "libx265", "layout": "yuv420p10le", "matrix": "BT2020", "tags": (9, 9, 18)}
 ROWS = [
     (720, 150, {}, USUAL),
     (720, 1500, {}, USUAL),
     (2160, 24, {}, USUAL),
-    (2160, 24, {}, USUAL + OTHERS),
+    (2160, 24, {}, USUAL + BY_LAYOUT),
     (2160, 24, HDR, (*USUAL, "foreground.mov")),
-    (2160, 24, HDR, USUAL + OTHERS),
+    (2160, 24, HDR, USUAL + BY_LAYOUT),
 ]
 
 

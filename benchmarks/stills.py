@@ -29,11 +29,11 @@ def widened(truth: np.ndarray, width: int) -> np.ndarray:
 
 
 def main(folder: Path) -> None:
-    matter = MattingEngine(quality="best")
+    engine = MattingEngine(quality="best")
     methods: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
-        "Matteflow": lambda rgb, trimap: matter.solve(rgb, trimap).alpha.cpu().numpy() / 255,
+        "Matteflow": lambda rgb, trimap: engine.trimap.matte(rgb, trimap).alpha.cpu().numpy() / 255,
         "without refinement": lambda rgb, trimap: (
-            matter.solve(rgb, trimap, refine=False).alpha.cpu().numpy() / 255
+            engine.trimap.solve(rgb, trimap, refine=False).alpha.cpu().numpy() / 255
         ),
         "closed-form": lambda rgb, trimap: pymatting.estimate_alpha_cf(rgb / 255, trimap / 255),
         "KNN": lambda rgb, trimap: pymatting.estimate_alpha_knn(rgb / 255, trimap / 255),

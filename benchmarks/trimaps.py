@@ -17,7 +17,7 @@ from matting_core.matte.engine import MattingEngine
 from matting_core.matte.matte import Matte
 from matting_core.media.probe import probe
 from matting_core.media.read import read
-from matting_core.ops.motion import shrink
+from matting_core.ops.masks import to_mask_size
 from matting_core.ops.regions import distance_to
 from matting_core.pipeline.shots import find_shots
 from matting_core.screen.detection import screen_mask
@@ -32,9 +32,9 @@ REACHES = (0.005, 0.01, 0.015, 0.025)  # on each side of the mask's edge, of the
 class FixedBand(MattingEngine):
     def __init__(self, reach: float) -> None:
         super().__init__(quality="best")
-        self.reach = reach
+        self.reach, self.natural.trimap = reach, self._trimap
 
-    def trimap(self, frame: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    def _trimap(self, frame: np.ndarray, mask: np.ndarray) -> np.ndarray:
         inside, pixels = cv2.resize(mask, frame.shape[1::-1]) > 0, self.reach * max(frame.shape)
         return np.select([distance_to(inside) > pixels, distance_to(~inside) > pixels], [0, 255], 128).astype(
             np.uint8
@@ -53,8 +53,8 @@ def mad(plate: Path, mattes: list[Matte]) -> float:
     )
 
 
-def cut_out(matter: MattingEngine, frames: list[np.ndarray], masks: list[np.ndarray]) -> list[Matte]:
-    return [next(matter.cut_out([frame], [mask])) for frame, mask in zip(frames, masks, strict=True)]
+def cut_out(engine: MattingEngine, frames: list[np.ndarray], masks: list[np.ndarray]) -> list[Matte]:
+    return [next(engine.natural.mattes([frame], [mask])) for frame, mask in zip(frames, masks, strict=True)]
 
 
 def natural(plate: Path) -> list[float]:
@@ -66,18 +66,18 @@ def natural(plate: Path) -> list[float]:
             mask for index, mask in enumerate(read_masks(Folder(Path(folder)), 0, span)) if index in FRAMES
         ]
     return [
-        mad(plate, cut_out(matter, frames, masks))
-        for matter in (MattingEngine(quality="best"), *map(FixedBand, REACHES))
+        mad(plate, cut_out(engine, frames, masks))
+        for engine in (MattingEngine(quality="best"), *map(FixedBand, REACHES))
     ]
 
 
 def screen(plate: Path) -> list[float]:
-    frames, matter = load(plate), MattingEngine(quality="best")
+    frames, engine = load(plate), MattingEngine(quality="best")
     setups = find_setups([(0, frames[0])])
-    seen = [screen_mask(shrink(frame) / np.float32(255), setups[0].color) for frame in frames]
+    seen = [screen_mask(to_mask_size(frame) / np.float32(255), setups[0].color) for frame in frames]
     masks = [8 - 16 * cv2.blur(np.float32(mask), (2, 2)) for mask in seen]
-    keyed = [next(matter.key([frame], setups)) for frame in frames]
-    return [mad(plate, cut_out(matter, frames, masks)), mad(plate, keyed)]
+    keyed = [next(engine.screen.mattes([frame], setups)) for frame in frames]
+    return [mad(plate, cut_out(engine, frames, masks)), mad(plate, keyed)]
 
 
 if __name__ == "__main__":

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
 from deployments.parameters import FOLDER, Command
 from matting_core.settings import Device
+
+if TYPE_CHECKING:
+    from matting_core.training.trainer import Trainer
 
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 COUNT = click.IntRange(min=1)
@@ -23,7 +26,7 @@ objects_option = click.option(
 )
 
 
-def course_options(steps: int) -> Callable[[Command], Command]:
+def run_options(steps: int) -> Callable[[Command], Command]:
     """What every network's training takes."""
     options = [
         click.argument("out", type=FOLDER),
@@ -36,7 +39,9 @@ def course_options(steps: int) -> Callable[[Command], Command]:
         ),
         click.option("--batch", type=COUNT, help="Examples in a step."),
         click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True),
-        click.option("--device", type=click.Choice(get_args(Device)), default="auto", show_default=True),
+        click.option(
+            "--device", "device_name", type=click.Choice(get_args(Device)), default="auto", show_default=True
+        ),
     ]
 
     def decorate(command: Command) -> Command:
@@ -45,6 +50,12 @@ def course_options(steps: int) -> Callable[[Command], Command]:
         return command
 
     return decorate
+
+
+def _trainer(run: dict[str, Any]) -> "Trainer":
+    from matting_core.training.trainer import Trainer
+
+    return Trainer(**run)
 
 
 @click.group()
@@ -65,39 +76,41 @@ def train() -> None:
     help="The network to train. Repeat it to train several on the same composites.",
 )
 @click.option("--crop", type=COUNT, help="A crop's side in pixels.  [default: by device]")
-@course_options(10_000)
-def matte(out: Path, **values: Any) -> None:
+@run_options(10_000)
+def matte(
+    photos: Path, batch: int | None, data: Path | None, layouts: tuple[str, ...], crop: int | None, **run: Any
+) -> None:
     """Train the matting network into OUT."""
     from matting_core.training.train_matte import train_matte
 
-    train_matte(out, **values)
+    train_matte(_trainer(run), photos, batch, data, layouts, crop)
 
 
 @train.command()
 @photos_option
-@course_options(3000)
-def trimap(out: Path, **values: Any) -> None:
+@run_options(3000)
+def trimap(photos: Path, batch: int | None, **run: Any) -> None:
     """Train the trimap network into OUT."""
     from matting_core.training.train_trimap import train_trimap
 
-    train_trimap(out, **values)
+    train_trimap(_trainer(run), photos, batch)
 
 
 @train.command()
 @objects_option
-@course_options(3000)
-def memory(out: Path, **values: Any) -> None:
+@run_options(3000)
+def memory(data: Path, batch: int | None, **run: Any) -> None:
     """Train the visual-memory network into OUT."""
     from matting_core.training.train_memory import train_memory
 
-    train_memory(out, **values)
+    train_memory(_trainer(run), data, batch)
 
 
 @train.command()
 @objects_option
-@course_options(5000)
-def saliency(out: Path, **values: Any) -> None:
+@run_options(5000)
+def saliency(data: Path, batch: int | None, **run: Any) -> None:
     """Train the saliency network into OUT."""
     from matting_core.training.train_saliency import train_saliency
 
-    train_saliency(out, **values)
+    train_saliency(_trainer(run), data, batch)

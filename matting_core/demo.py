@@ -55,7 +55,7 @@ def _figure(phase: float) -> np.ndarray:
 
     def hair(count: int, spread: float, root: float, longest: float) -> None:
         along = np.linspace(0, 1, 12)
-        angle, length, stray = dice.uniform((-1, 0.35, -20), (1, 1, 70), (count, 3)).T[..., None]
+        angle, length, stray = random.uniform((-1, 0.35, -20), (1, 1, 70), (count, 3)).T[..., None]
         angle, length = spread * angle, longest * length * along
         wind = (55 * np.sin(2 * phase - 3 * along + angle) + stray) * (length / longest) ** 2
         xs = x + np.sin(angle) * (0.75 * root + 0.6 * length) + wind
@@ -64,7 +64,7 @@ def _figure(phase: float) -> np.ndarray:
             color = np.multiply(_HAIR, 0.6 + shade % 5 / 8).tolist()
             cv2.polylines(canvas, list(strands), False, (*color, 255), 1, cv2.LINE_AA, 4)
 
-    dice = np.random.default_rng(1)
+    random = np.random.default_rng(1)
     hair(1200, 1.9, 165, 380)
     oval(0, 640, (340, 410), _SHIRT)
     oval(0, 190, (58, 100), (204, 150, 120))

@@ -19,7 +19,7 @@ GREY = "#808080"
 def backgrounds(
     background: Path | str | None, probed: Clip | None, clip: Clip, frames: range, encoding: Encoding
 ) -> Iterator[np.ndarray | None]:
-    """One for each frame; None for `blur`, which has to wait for the matte."""
+    """An HxWx3 background for each frame; None for `blur`, which needs the frame's matte."""
 
     def match(rgb: np.ndarray, source: Encoding) -> np.ndarray:
         return to_depth(convert(rgb, source, encoding), np.float32 if clip.deep else np.uint8)

@@ -1,4 +1,4 @@
-"""The colour that a transparent output holds where it is fully clear."""
+"""The colour that a transparent output holds where alpha is 0."""
 
 import cv2
 import numpy as np
@@ -25,7 +25,6 @@ def bleed(foreground: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     colours, clear = blocks[edge].reshape(-1, _BLOCK**2, 3), 1 - marks[edge].reshape(-1, _BLOCK**2, 1)
     mean = np.ones((1, _BLOCK**2), np.float32) @ colours / counts[edge][:, None, None]
     mean = (mean if filled.dtype.kind == "f" else mean.round()).astype(filled.dtype)
-    blocks[edge] = (colours + np.repeat(mean, _BLOCK**2, 1) * np.repeat(clear, 3, 2)).reshape(
-        -1, _BLOCK, 3 * _BLOCK
-    )
+    fill = np.repeat(mean, _BLOCK**2, 1) * np.repeat(clear, 3, 2)
+    blocks[edge] = (colours + fill).reshape(-1, _BLOCK, 3 * _BLOCK)
     return filled[:height, :width]

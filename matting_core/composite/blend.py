@@ -14,8 +14,8 @@ from matting_core.ops.regions import around
 
 
 def over(foreground: np.ndarray, alpha: np.ndarray, background: np.ndarray) -> np.ndarray:
-    """Empty and solid pixels are copied. Those between are blended, in runs, which are quicker to index."""
-    top, seen, run = 255 if alpha.dtype == np.uint8 else 1, alpha > 0, math.gcd(alpha.size, 8)
+    """The HxWx3 composite. Only pixels of partial alpha are blended, in runs, which are quicker to index."""
+    top, seen, run = white(alpha), alpha > 0, math.gcd(alpha.size, 8)
     result = background.copy()
     soft = np.flatnonzero((seen & (alpha < top)).ravel().view(f"u{run}") > 0)
     runs = result.reshape(-1, run, 3)
@@ -29,7 +29,7 @@ def over(foreground: np.ndarray, alpha: np.ndarray, background: np.ndarray) -> n
 
 
 def over_video(foreground: np.ndarray, alpha: np.ndarray, background: np.ndarray, coded: Yuv) -> Yuv:
-    """The same as YUV, given the background as that too. Only the subject's box is converted."""
+    """`over`, as YUV. With `coded`, the background as YUV, only the subject's box is converted."""
     planes, box = [plane.copy() for plane in coded.planes], around(alpha, 1, 4)
     part = from_rgb(over(foreground[box], alpha[box], background[box]), coded.encoding)
     for plane, own in zip(parts(planes, box), part.planes, strict=True):

@@ -1,4 +1,4 @@
-"""Blurs that leave some pixels out."""
+"""The background of `--background blur`."""
 
 import cv2
 import numpy as np

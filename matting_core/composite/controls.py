@@ -10,6 +10,7 @@ import torch
 from matting_core.matte.matte import Matte
 from matting_core.media.color import to_depth, to_float
 from matting_core.ops.blur import weighted_blur
+from matting_core.ops.fill import enlarge
 from matting_core.settings import Settings
 
 _CREASE = 0.05  # a screen this much darker than its plate is only creased or noisy
@@ -30,9 +31,10 @@ def adjust(matte: Matte, settings: Settings, keep: np.ndarray | None, garbage: n
         alpha = _feather(alpha, settings.feather)
     if reach := max(-settings.choke, 0) + settings.feather:
         foreground = _extend(foreground, keyed, alpha, reach)
-    if settings.shadows:
+    if settings.shadows and matte.plate is not None:
+        plate = enlarge(matte.plate[None], matte.alpha, matte.grid.cell)[0].permute(1, 2, 0)
         # Black at the shadow's opacity, laid under the subject, darkens whatever comes behind.
-        shade = settings.shadows * _shadow(to_float(picture), matte.plate().cpu().numpy(), keyed)
+        shade = settings.shadows * _shadow(to_float(picture), plate.cpu().numpy(), keyed)
         subject, alpha = alpha, alpha + (1 - alpha) * shade
         foreground = _mix(foreground, np.zeros_like(foreground), 1 - (subject + 1e-6) / (alpha + 1e-6))
     if keep is not None:
@@ -41,11 +43,8 @@ def adjust(matte: Matte, settings: Settings, keep: np.ndarray | None, garbage: n
         foreground = _mix(foreground, picture, np.where(alpha > 0, keep, 0) / np.maximum(alpha, 1e-6))
     if garbage is not None:
         alpha = alpha * (1 - garbage)
-    return replace(
-        matte,
-        alpha=torch.from_numpy(to_depth(alpha, picture.dtype)).to(matte.alpha.device),
-        foreground=torch.from_numpy(foreground).to(matte.alpha.device),
-    )
+    cover = torch.from_numpy(to_depth(alpha, picture.dtype)).to(matte.alpha.device)
+    return replace(matte, alpha=cover, foreground=torch.from_numpy(foreground).to(cover.device))
 
 
 def _choke(alpha: np.ndarray, pixels: float) -> np.ndarray:
@@ -76,9 +75,9 @@ def _shadow(picture: np.ndarray, plate: np.ndarray, alpha: np.ndarray) -> np.nda
     """How much darker the screen is than it would be unshaded, where it still has the plate's hue."""
     height, width = alpha.shape
     step = max(max(height, width) // 640, 1)
+    size = max(width // step, 1), max(height // step, 1)
     picture, plate, alpha = (
-        cv2.resize(layer, (max(width // step, 1), max(height // step, 1)), interpolation=cv2.INTER_AREA)
-        for layer in (picture, plate, alpha)
+        cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in (picture, plate, alpha)
     )
     seen, lit = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (picture, plate))
     darker = np.clip((1 - seen / (_fill_dips(lit) + 1e-6) - _CREASE) / (1 - _CREASE), 0, 1)
@@ -91,7 +90,7 @@ def _shadow(picture: np.ndarray, plate: np.ndarray, alpha: np.ndarray) -> np.nda
 
 
 def _fill_dips(light: np.ndarray) -> np.ndarray:
-    """The plate follows broad shadows. A closing lifts them, and leaves light that falls off to an edge."""
+    """The plate's brightness without its broad shadows. A closing lifts them, but keeps light's fall-off."""
     reach = max(light.shape) // 4 + 1
     padded = cv2.copyMakeBorder(light, reach, reach, reach, reach, cv2.BORDER_REPLICATE)
     closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.ones((2 * reach + 1,) * 2, np.uint8))

@@ -1,1 +1,1 @@
-"""The matting network, and how it is run on frames."""
+"""Frames in, mattes out: on a screen, from a mask, or from a trimap."""

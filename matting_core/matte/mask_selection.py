@@ -1,4 +1,4 @@
-"""On a screen, let a coarse mask say which keyed things stay. Their edges remain the key's."""
+"""On a screen, coarse masks choose which keyed objects stay. Their edges remain the key's."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,30 +9,32 @@ import torch
 
 from matting_core.matte.matte import Matte
 from matting_core.ops.levels import white
-from matting_core.ops.regions import blobs, distance_to, grown, joined_to, share_within
+from matting_core.ops.regions import components, dilated, distance_to, joined_to, share_within
 
-SIDE = 512  # of the picture on which things are told apart, and in whose pixels the rest is measured
+SIDE = 512  # of the picture on which objects are told apart, and in whose pixels the rest is measured
 SLACK = 2.5  # how far off a mask's edge may be
-REACH = 20  # a keyed thing that stays this near the mask is part of it, such as a finger or a curl
+REACH = 20  # a keyed part that stays this near the mask is part of it, such as a finger or a curl
 HAZE = 50  # and a faint one, such as stray hair, this near
 
 
-def keep_only(keyed: Matte, logits: np.ndarray, unaided: Callable[[], Matte]) -> Matte:
-    """`unaided` mattes the mask's object with no help from the screen, for where it touches another."""
+def keep_object(keyed: Matte, logits: np.ndarray, without_screen: Callable[[], Matte]) -> Matte:
+    """The matte with only the mask's object left. Where that touches another object, the edge between them is
+    taken from `without_screen()`, a matte of the object that was made from its mask."""
     alpha, inside = _reduced(keyed, logits)
-    claimed, apart = _claim(alpha, inside)
-    share = _enlarged(claimed, keyed)
+    owned, apart = _ownership(alpha, inside)
+    share = _enlarged(owned, keyed)
     if (touching := np.clip(4 - apart / SLACK, 0, 1)).any():
-        alone, weight = unaided(), _enlarged(cv2.dilate(touching, np.ones((5, 5), np.uint8)), keyed)
+        alone, weight = without_screen(), _enlarged(cv2.dilate(touching, np.ones((5, 5), np.uint8)), keyed)
         share = share.lerp((alone.alpha / (keyed.alpha + 1e-3 * white(keyed.alpha))).clamp(max=1), weight)
         own_colour = ((weight < 0.5) | (share > 0.9))[..., None]
         keyed = replace(keyed, foreground=keyed.foreground.where(own_colour, alone.foreground))
     return _scaled(keyed, share)
 
 
-def take_out(keyed: Matte, logits: np.ndarray) -> Matte:
+def drop_object(keyed: Matte, logits: np.ndarray) -> Matte:
+    """The matte without the mask's object."""
     alpha, inside = _reduced(keyed, logits)
-    return _scaled(keyed, 1 - _enlarged(_claim(alpha, _with_thin_parts(inside, alpha > 0.25))[0], keyed))
+    return _scaled(keyed, 1 - _enlarged(_ownership(alpha, _with_thin_parts(inside, alpha > 0.25))[0], keyed))
 
 
 def _reduced(keyed: Matte, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -43,36 +45,35 @@ def _reduced(keyed: Matte, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _enlarged(plane: np.ndarray, keyed: Matte) -> torch.Tensor:
-    return torch.from_numpy(cv2.resize(plane.astype(np.float32), keyed.alpha.shape[::-1])).to(
-        keyed.alpha.device
-    )
+    full = cv2.resize(plane.astype(np.float32), keyed.alpha.shape[::-1])
+    return torch.from_numpy(full).to(keyed.alpha.device)
 
 
-def _claim(alpha: np.ndarray, inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How far each pixel is the mask's, in 0..1, and the way through it from the mask to another thing."""
+def _ownership(alpha: np.ndarray, inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two HxW maps: each pixel's share in the mask's object, in 0..1; and the sum of its distances to the
+    mask and to the nearest other object, which is small where the two touch."""
     away = distance_to(inside)
     thick = cv2.erode(alpha, np.ones((2, 2), np.uint8)) > 0.7  # unlike a hair
     from_others = distance_to(joined_to((alpha > 0.4) & (away > SLACK), thick & (away > REACH)))
-    return np.clip((from_others - away) / 2 + 0.5, 0, 1) * np.clip(
-        3 - 3 * away / HAZE, 0, 1
-    ), from_others + away
+    share = np.clip((from_others - away) / 2 + 0.5, 0, 1) * np.clip(3 - 3 * away / HAZE, 0, 1)
+    return share, from_others + away
 
 
 def _with_thin_parts(mask: np.ndarray, keyed: np.ndarray) -> np.ndarray:
-    """A mask of a stand misses its legs and cables. They go with it, unless they lead to something solid."""
-    for thing in blobs(keyed, 1e-4):
-        rest = thing & ~grown(mask, 2)
-        if share_within(thing, mask) > 0.2 and distance_to(~rest).max() < REACH / 4:
-            mask = mask | thing
+    """The mask with the thin keyed parts joined to it, such as a stand's legs and cables."""
+    for component in components(keyed, 1e-4):
+        rest = component & ~dilated(mask, 2)
+        if share_within(component, mask) > 0.2 and distance_to(~rest).max() < REACH / 4:
+            mask = mask | component
     return mask
 
 
 def _scaled(keyed: Matte, share: torch.Tensor) -> Matte:
-    """With that share of its alpha. What is removed is known to be empty."""
-    cells = torch.nn.functional.avg_pool2d(share[None], keyed.cell, ceil_mode=True)[0]
-    known = keyed.known.clone()
+    """The matte with its alpha multiplied by the HxW `share`, and its grid updated to match."""
+    cells = torch.nn.functional.avg_pool2d(share[None], keyed.grid.cell, ceil_mode=True)[0]
+    known = keyed.grid.known.clone()
     empty, solid = known[:, : cells.shape[0], : cells.shape[1]]
     empty.masked_fill_(cells == 0, 1)
     solid.masked_fill_(cells < 1, 0)
     alpha = keyed.alpha * share + 0.5 * (not keyed.alpha.is_floating_point())
-    return replace(keyed, alpha=alpha.to(keyed.alpha.dtype), known=known)
+    return replace(keyed, alpha=alpha.to(keyed.alpha.dtype), grid=keyed.grid._replace(known=known))

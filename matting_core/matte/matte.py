@@ -1,12 +1,20 @@
-"""What matting gives for one frame."""
+"""The result of matting one frame."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.ops.fill import enlarge
+from matting_core.ops.trimaps import SOLID, UNKNOWN
+
+
+class Grid(NamedTuple):
+    """A frame on square cells, which tells the temporal filter where it has work to do."""
+
+    cell: int  # pixels on a side
+    known: Tensor  # 2xhxw in 0..1: how surely each cell is empty, and solid
+    colours: Tensor  # Cxhxw in 0..1: the picture, reduced enough to average its grain away
 
 
 @dataclass(frozen=True)
@@ -16,31 +24,30 @@ class Matte:
     picture: Tensor  # HxWx3
     alpha: Tensor  # HxW
     foreground: Tensor  # HxWx3, straight and despilled; meaningless where alpha is 0
-    cell: int  # pixels on a side of the cells below
-    known: Tensor  # 2xhxw: how surely each cell is empty, and solid
-    backdrop: Tensor  # 3xhxw
-    look: Tensor  # Cxhxw: the picture, reduced enough to average its grain away
+    grid: Grid
+    plate: Tensor | None = None  # 3xhxw in 0..1, on the grid: the background with no subject, if estimated
 
     def trimap(self) -> Tensor:
-        """HxW uint8: 0 and 255 where the matte was settled on cells, 128 where it was refined."""
-        # A pixel lies between four cells, and is settled if all of them are.
-        unsettled = F.max_pool2d(F.pad(1 - self.known, (1,) * 4), 2, 1) > 0.001
-        levels = (128 * unsettled[0] + 127 * (unsettled[0] & ~unsettled[1])).to(torch.uint8)
-        (height, width), half = self.alpha.shape, self.cell // 2
-        levels = levels.repeat_interleave(self.cell, 1)[:, half : half + width]
-        levels = levels[:, None].expand(-1, self.cell, -1).flatten(0, 1)[half : half + height]
+        """HxW uint8: empty or solid where whole cells were known, and unknown where they were refined."""
+        cell, known, _ = self.grid
+        # A pixel lies between four cells, and is known if all of them are.
+        unsure = F.max_pool2d(F.pad(1 - known, (1,) * 4), 2, 1) > 0.001
+        levels = _levels(unsure[0], unsure[0] & ~unsure[1])
+        (height, width), half = self.alpha.shape, cell // 2
+        levels = levels.repeat_interleave(cell, 1)[:, half : half + width]
+        levels = levels[:, None].expand(-1, cell, -1).flatten(0, 1)[half : half + height]
         alpha = self.alpha
         if alpha.is_floating_point():
-            alpha = (alpha > 0).byte() * 128 + (alpha == 1).byte() * 127
-        return levels + (levels ^ alpha).clamp_(max=1) * (128 - levels)
+            alpha = _levels(alpha > 0, alpha == 1)
+        return levels + (levels ^ alpha).clamp_(max=1) * (UNKNOWN - levels)
 
-    def plate(self) -> Tensor:
-        """HxWx3 float32: the screen as it would look with no subject. Broad, soft shadows stay in it."""
-        return enlarge(self.backdrop[None], self.alpha, self.cell)[0].permute(1, 2, 0)
+
+def _levels(not_empty: Tensor, solid: Tensor) -> Tensor:
+    return not_empty.byte() * UNKNOWN + solid.byte() * (SOLID - UNKNOWN)
 
 
 @dataclass(frozen=True)
-class Keyed:
+class MattedFrame:
     """A clip's frame with its final matte."""
 
     index: int

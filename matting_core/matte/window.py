@@ -9,7 +9,7 @@ MARGIN, SNAP = 5, 8  # cells. From this grid the network's strides fall as they 
 
 
 class Window(NamedTuple):
-    """In cells."""
+    """A rectangle of a frame, in cells."""
 
     rows: slice
     columns: slice
@@ -20,7 +20,7 @@ class Window(NamedTuple):
 
     @classmethod
     def around(cls, empty: Tensor, tile: int) -> Self:
-        """In whole tiles of `tile` cells. The margin takes in hair too faint for the Nx1xhxw seeds."""
+        """The window of whole tiles, of `tile` cells, around all that the Nx1xhxw seeds do not find bare."""
         marked = (empty < BARE).any(0)[0]
 
         def span(line: Tensor) -> slice:
@@ -34,11 +34,11 @@ class Window(NamedTuple):
         return planes[..., self.rows, self.columns]
 
     def of_pixels(self, frames: Tensor, cell: int, halo: int = 0) -> Tensor:
-        """Of NxHxWxC frames with a margin of `halo`, which it keeps."""
+        """The window's part of NxHxWxC frames that have a margin of `halo`, with that margin."""
         rows, columns = (slice(cell * side.start, cell * side.stop + 2 * halo) for side in self)
         return frames[:, rows, columns]
 
-    def laid_on(self, whole: Tensor, planes: Tensor) -> Tensor:
+    def paste(self, whole: Tensor, planes: Tensor) -> Tensor:
         """A copy of `whole` with the window's `planes` in their place."""
         result = whole.clone()
         self.of(result).copy_(planes)

@@ -25,11 +25,9 @@ def stack_for(layer: nn.Conv2d, parts: Sequence[Tensor]) -> Tensor:
     return torch.cat(list(parts), 1).to(layer.weight.dtype, memory_format=torch.channels_last)
 
 
-def enter(layer: nn.Conv2d, parts: Sequence[Tensor]) -> Tensor:
-    """A 1x1 convolution from float32 planes to channels-last.
-
-    Outside training, this and `leave` are matrix products, which change the memory order for nothing.
-    """
+def conv_from_planes(layer: nn.Conv2d, parts: Sequence[Tensor]) -> Tensor:
+    """A 1x1 convolution from float32 planes to channels-last. Outside training it is a matrix product, which
+    changes the memory order at no cost; so is `conv_to_planes`."""
     if torch.is_grad_enabled():
         return layer(stack_for(layer, parts))
     assert layer.bias is not None
@@ -38,7 +36,7 @@ def enter(layer: nn.Conv2d, parts: Sequence[Tensor]) -> Tensor:
     return out.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)
 
 
-def leave(layer: nn.Conv2d, x: Tensor) -> Tensor:
+def conv_to_planes(layer: nn.Conv2d, x: Tensor) -> Tensor:
     """A 1x1 convolution from channels-last to float32 planes."""
     if torch.is_grad_enabled():
         return layer(x).to(torch.float32, memory_format=torch.contiguous_format)
@@ -67,7 +65,7 @@ class Residual(nn.Module):
 
 
 class Level(nn.Module):
-    """One scale of a U-Net, holding all the coarser ones. The finest keeps magnitudes as they are."""
+    """One scale of a U-Net, holding all the coarser ones. All but the finest are normalised."""
 
     def __init__(self, widths: Sequence[int], light: bool, finest: bool = True) -> None:
         super().__init__()

@@ -1,7 +1,7 @@
 """Networks on disk: safetensors with a format version, so that nothing is ever unpickled."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -9,12 +9,10 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from matting_core.errors import InputError
-from matting_core.models.matting_network import Network
+from matting_core.models.matting_network import MattingNetwork
 
 FORMAT = 1
 SHIPPED = Path(__file__).parents[1] / "weights"
-
-N = TypeVar("N", bound=nn.Module)
 
 
 def write(path: Path, tensors: dict[str, Tensor], **metadata: str) -> None:
@@ -44,24 +42,16 @@ def save(network: nn.Module, path: Path, **metadata: str) -> None:
     write(path, weights, layout=str(network.layout), **metadata)
 
 
-def load(path: Path) -> Network:
-    """A matting network, in whichever layout the file has."""
-    return load_into(Network(layout_of(path)), path)
-
-
-def load_into(network: N, path: Path) -> N:
-    """`path` may be the folder that holds the network's file."""
-    path = path / f"{network.layout}.safetensors" if path.is_dir() else path
-    try:
-        network.load_state_dict(read(path)[0])
-    except RuntimeError as error:
-        raise InputError(f"the weights in {path.name} do not fit the {network.layout} layout") from error
-    return network
-
-
-def layout_of(path: Path) -> str:
-    if (layout := read(path)[1].get("layout")) is None:
+def load(path: Path, build: Callable[[str], nn.Module] = MattingNetwork) -> nn.Module:
+    """The network in a file. `build` makes an untrained one from the name of its layout."""
+    tensors, metadata = read(path)
+    if "layout" not in metadata:
         raise InputError(
             f"{path.name} holds training state, not a network; use the file named after the layout"
         )
-    return layout
+    network = build(metadata["layout"])
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError as error:
+        raise InputError(f"the weights in {path.name} do not fit the {network.layout} layout") from error
+    return network

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from matting_core.models.blocks import Level, conv, enter, leave
+from matting_core.models.blocks import Level, conv, conv_from_planes, conv_to_planes
 from matting_core.ops.cells import Cells, Seeds
 from matting_core.ops.fill import fill
 from matting_core.ops.levels import brightness, compare_chroma
@@ -68,7 +68,7 @@ class EncoderDecoder(nn.Module):
             on_screen.expand_as(seeds.empty),
             contrast / 4,
         ]
-        out = leave(self.head, self.levels(enter(self.stem, inputs).relu_()))
+        out = conv_to_planes(self.head, self.levels(conv_from_planes(self.stem, inputs).relu_()))
         trimap, shift, cast, tint, limit, keys, weights, bias, features = out.split(self.sizes, 1)
         first = weights[:, :3] + (keys[:, :1] + 0.5) * by_span + (keys[:, 1:] + 0.3) * by_chroma
         spill = (0.2 * cast * (plate - plate.amin(1, keepdim=True)) + 0.02 * tint) * on_screen

@@ -1,4 +1,5 @@
-"""The matting network in its three layouts: an encoder-decoder, then refinement."""
+"""The matting network: an encoder-decoder, then refinement, as in Deep Image Matting (Xu et al., CVPR 2017).
+The `paper` layout is that paper's; `fast` and `best` have lighter stages of our own."""
 
 import copy
 from typing import Self
@@ -9,13 +10,13 @@ from matting_core.errors import InputError
 from matting_core.models.deep_image_matting import PaperRefinement, VggEncoderDecoder
 from matting_core.models.encoder_decoder import EncoderDecoder
 from matting_core.models.refinement import Refinement
-from matting_core.ops.cells import Cells, summarise
+from matting_core.ops.cells import Cells, to_cells
 
 LAYOUTS = ("fast", "best", "paper")
 LARGER_CELLS = {4_500_000: 16, 1_500_000: 10}  # for `fast`, on frames of more than so many pixels
 
 
-class Network(nn.Module):
+class MattingNetwork(nn.Module):
     """The encoder-decoder sees squares of `cell` pixels as points; squares of `tile` pixels are refined."""
 
     coarse: EncoderDecoder | VggEncoderDecoder
@@ -48,4 +49,4 @@ class Network(nn.Module):
 
     def cells(self, pictures: Tensor) -> Cells:
         """NxHxWx3 pictures as the encoder-decoder reads them."""
-        return summarise(pictures, self.cell, self.samples)
+        return to_cells(pictures, self.cell, self.samples)

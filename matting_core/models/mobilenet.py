@@ -1,4 +1,4 @@
-"""MobileNetV3-Large (Howard et al., ICCV 2019), the pretrained eye of the saliency and memory networks."""
+"""MobileNetV3-Large (Howard et al., ICCV 2019): the backbone of the saliency and memory networks."""
 
 from collections.abc import Iterator
 
@@ -28,7 +28,7 @@ def standardise(pictures: Tensor) -> Tensor:
     return (pictures - mean) / deviation
 
 
-class Normed(nn.Conv2d):
+class FrozenConvNorm(nn.Conv2d):
     """A convolution with its batch normalisation frozen into it."""
 
     scale: Tensor
@@ -40,8 +40,8 @@ class Normed(nn.Conv2d):
     def forward(self, x: Tensor) -> Tensor:
         return self._conv_forward(x, self.weight * self.scale, self.bias)
 
-    def adopt(self, tensors: dict[str, Tensor], conv: str, norm: str) -> None:
-        """Filters are brought to one size, so that one learning rate suits them all."""
+    def load_pretrained(self, tensors: dict[str, Tensor], conv: str, norm: str) -> None:
+        """Filters are scaled to unit norm, so that one learning rate suits them all."""
         weight = tensors[f"{conv}.weight"]
         scale = tensors[f"{norm}.weight"] / (tensors[f"{norm}.running_var"] + 1e-5).sqrt()
         bias = tensors[f"{norm}.bias"] - tensors[f"{norm}.running_mean"] * scale
@@ -56,13 +56,13 @@ class Block(nn.Module):
         super().__init__()
         self.name, size, wide, squeezed, outputs = spec
         self.activate = nn.Hardswish(inplace=True) if wide > 120 else nn.ReLU(inplace=True)
-        self.widen = Normed(inputs, wide, 1) if wide != inputs else None
-        self.filter, self.narrow = Normed(wide, wide, size, stride, wide), Normed(wide, outputs, 1)
+        self.widen = FrozenConvNorm(inputs, wide, 1) if wide != inputs else None
+        self.filter = FrozenConvNorm(wide, wide, size, stride, wide)
+        self.narrow = FrozenConvNorm(wide, outputs, 1)
         self.gate = nn.ModuleDict()
         if squeezed:
-            self.gate.update(
-                {"conv_reduce": nn.Conv2d(wide, squeezed, 1), "conv_expand": nn.Conv2d(squeezed, wide, 1)}
-            )
+            self.gate["conv_reduce"] = nn.Conv2d(wide, squeezed, 1)
+            self.gate["conv_expand"] = nn.Conv2d(squeezed, wide, 1)
 
     def forward(self, x: Tensor) -> Tensor:
         y = self.activate(self.filter(self.activate(self.widen(x)) if self.widen else x))
@@ -72,18 +72,18 @@ class Block(nn.Module):
         y = self.narrow(y)
         return y + x if y.shape == x.shape else y
 
-    def adopt(self, tensors: dict[str, Tensor]) -> None:
+    def load_pretrained(self, tensors: dict[str, Tensor]) -> None:
         prefix = f"blocks.{self.name}"
         layers = [(self.filter, "dw"), (self.narrow, "pwl" if self.widen else "pw")]
         for number, (layer, kind) in enumerate([(self.widen, "pw"), *layers] if self.widen else layers, 1):
-            layer.adopt(tensors, f"{prefix}.conv_{kind}", f"{prefix}.bn{number}")
+            layer.load_pretrained(tensors, f"{prefix}.conv_{kind}", f"{prefix}.bn{number}")
         self.gate.load_state_dict({name: tensors[f"{prefix}.se.{name}"] for name in self.gate.state_dict()})
 
 
 class Backbone(nn.Module):
     def __init__(self, scales: int) -> None:
         super().__init__()
-        self.stem, self.scales, inputs = Normed(3, 16, 3, 2), nn.ModuleList(), 16
+        self.stem, self.scales, inputs = FrozenConvNorm(3, 16, 3, 2), nn.ModuleList(), 16
         for level, specs in enumerate(BLOCKS[:scales]):
             blocks = nn.Sequential()
             for spec in specs:
@@ -98,9 +98,9 @@ class Backbone(nn.Module):
             x = blocks(x)
             yield x
 
-    def adopt(self, tensors: dict[str, Tensor]) -> None:
+    def load_pretrained(self, tensors: dict[str, Tensor]) -> None:
         """Take the weights of `PRETRAINED`."""
-        self.stem.adopt(tensors, "conv_stem", "bn1")
+        self.stem.load_pretrained(tensors, "conv_stem", "bn1")
         for block in self.modules():
             if isinstance(block, Block):
-                block.adopt(tensors)
+                block.load_pretrained(tensors)

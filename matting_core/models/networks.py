@@ -11,8 +11,8 @@ from torch import nn
 
 from matting_core.errors import InputError
 from matting_core.models import checkpoint
-from matting_core.models.matting_network import LAYOUTS, Network
-from matting_core.models.nldf import Saliency
+from matting_core.models.matting_network import LAYOUTS, MattingNetwork
+from matting_core.models.nldf import SaliencyNetwork
 from matting_core.models.tiramisu import TrimapNetwork
 from matting_core.models.visual_memory import MemoryNetwork
 from matting_core.ops.device import precision
@@ -20,22 +20,22 @@ from matting_core.ops.device import precision
 if TYPE_CHECKING:
     from matting_core.models.sam import Sam
 
-N = TypeVar("N", Saliency, TrimapNetwork, MemoryNetwork)
-OTHERS: dict[str, Callable[[], nn.Module]] = {
-    kind.layout: kind for kind in (Saliency, TrimapNetwork, MemoryNetwork)
+N = TypeVar("N", SaliencyNetwork, TrimapNetwork, MemoryNetwork)
+BY_LAYOUT: dict[str, Callable[[], nn.Module]] = {
+    kind.layout: kind for kind in (SaliencyNetwork, TrimapNetwork, MemoryNetwork)
 }
 
 
 @dataclass(frozen=True)
 class Networks:
-    """`weights` is a checkpoint, or a folder of them, in place of the shipped ones of the same kind."""
+    """`weights` is a checkpoint, or a folder of them, that replaces the shipped ones of its kind."""
 
     device: torch.device
     weights: Path | None = None
     sam_folder: Path | None = None
 
-    def matting(self, quality: str) -> Network:
-        return cast(Network, self._get(quality))
+    def matting(self, quality: str) -> MattingNetwork:
+        return cast(MattingNetwork, self._get(quality))
 
     def get(self, kind: type[N]) -> N:
         return cast(N, self._get(kind.layout))
@@ -49,7 +49,7 @@ class Networks:
     def _get(self, layout: str) -> nn.Module:
         name, own = f"{layout}.safetensors", self.weights
         if own and own.is_dir():
-            if not any((own / f"{known}.safetensors").exists() for known in (*LAYOUTS, *OTHERS)):
+            if not any((own / f"{known}.safetensors").exists() for known in (*LAYOUTS, *BY_LAYOUT)):
                 raise InputError(f"{own.name} holds no checkpoint with a network's name, such as {name}")
             own = own / name if (own / name).exists() else None
         if own:
@@ -62,7 +62,6 @@ class Networks:
 @lru_cache(maxsize=8)
 def _load(path: Path, modified: int, device: torch.device) -> nn.Module:
     """`modified` is there so that a file that was replaced is read again."""
-    layout = checkpoint.layout_of(path)
-    network = checkpoint.load_into(OTHERS[layout]() if layout in OTHERS else Network(layout), path)
-    dtype = torch.float32 if layout in OTHERS else precision(device)
+    network = checkpoint.load(path, lambda name: BY_LAYOUT.get(name, lambda: MattingNetwork(name))())
+    dtype = torch.float32 if network.layout in BY_LAYOUT else precision(device)
     return network.requires_grad_(False).eval().to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]

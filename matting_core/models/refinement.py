@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from matting_core.models.blocks import conv, enter, leave
+from matting_core.models.blocks import conv, conv_from_planes, conv_to_planes
 
 
 class Refined(NamedTuple):
@@ -32,9 +32,8 @@ class Refinement(nn.Module):
         self.halo = self.fold * 2 * blocks
         self.sizes = [3, 3 * planes, planes, features]
         self.stem = conv(12 + 4 * planes + features, width, 1)
-        self.body = nn.ModuleList(
-            conv(*pair, pad=False) for pair in [(width, inner), (inner, width)] * blocks
-        )
+        widths = [(width, inner), (inner, width)] * blocks
+        self.body = nn.ModuleList(conv(*pair, pad=False) for pair in widths)
         self.head = conv(width, 28, 1, gain=0.02)
 
     def forward(self, picture: Tensor, guide: Tensor) -> Refined:
@@ -46,10 +45,10 @@ class Refinement(nn.Module):
             planes = torch.addcmul(planes, weight, difference[:, channel : channel + 1])
         difference, planes = difference.flatten(1, 2), planes.flatten(1, 2)
 
-        x = enter(self.stem, [2 * difference, planes, features]).relu_()
+        x = conv_from_planes(self.stem, [2 * difference, planes, features]).relu_()
         for first, second in zip(self.body[::2], self.body[1::2], strict=True):
             x = second(first(x).relu_()).add_(trim(x, 2)).relu_()
-        out = leave(self.head, x)
+        out = conv_to_planes(self.head, x)
 
         # Unmixing moves a pixel away from the background along their difference.
         residual, unmix, rest = out.split([4, 12, 12], 1)

@@ -20,8 +20,8 @@ from matting_core.errors import Unavailable
 from matting_core.models.hub import FILES, model_folder
 from matting_core.models.mobilenet import standardise
 from matting_core.ops.device import precision
-from matting_core.ops.motion import working_size
-from matting_core.ops.regions import Place
+from matting_core.ops.masks import mask_size
+from matting_core.ops.regions import Position
 
 MODEL = "facebook/sam2.1-hiera-tiny"
 SIDE = 512  # half of its own, which takes a sixth of the time
@@ -29,13 +29,13 @@ SURE = 10.0  # the logit of a pixel that is not in doubt
 
 
 class Prompt(NamedTuple):
-    inside: Sequence[Place] = ()
-    outside: Sequence[Place] = ()
-    corners: Sequence[Place] = ()  # of a box, or none
+    inside: Sequence[Position] = ()
+    outside: Sequence[Position] = ()
+    corners: Sequence[Position] = ()  # of a box, or none
 
 
-class Sight(NamedTuple):
-    """One frame, encoded."""
+class Embedding(NamedTuple):
+    """One frame's features, from SAM's image encoder."""
 
     fine: list[Tensor]
     coarse: Tensor  # 1xCxhxw
@@ -43,15 +43,15 @@ class Sight(NamedTuple):
     shape: tuple[int, int]
 
 
-class Guess(NamedTuple):
-    logits: np.ndarray  # float32, at the size of `motion.shrink`
+class MaskPrediction(NamedTuple):
+    logits: np.ndarray  # float32, at mask size
     quality: float  # the overlap with the truth that SAM expects
     presence: float  # a logit: below 0, the object is hidden or gone
     pointer: Tensor  # what the object is, as one vector
 
 
 class Memory(NamedTuple):
-    """An object as one frame showed it."""
+    """An object on one frame, encoded so that SAM can look for it on others."""
 
     features: Tensor
     pointer: Tensor
@@ -62,59 +62,57 @@ class Sam:
         self.model, self.device = model, device
 
     @torch.no_grad()
-    def see(self, picture: np.ndarray) -> Sight:
+    def see(self, picture: np.ndarray) -> Embedding:
+        """Encode an HxWx3 uint8 picture."""
         square = torch.from_numpy(cv2.resize(picture, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC))
         pixels = standardise(square.to(self.device).permute(2, 0, 1)[None] / 255)
         seen = self.model.get_image_features(pixels.to(self.model.dtype), return_dict=True)
         *fine, coarse = map(_as_map, seen.fpn_hidden_states)
-        return Sight(fine, coarse, seen.fpn_position_encoding[-1], working_size(picture.shape)[::-1])
+        return Embedding(fine, coarse, seen.fpn_position_encoding[-1], mask_size(picture.shape)[::-1])
 
     @torch.no_grad()
-    def outline(self, sight: Sight, prompt: Prompt) -> list[Guess]:
-        """Three readings of a prompt, the widest first: a person, a sleeve, a shirt."""
-        return self._decode(sight, sight.coarse + self.model.no_memory_embedding.view(1, -1, 1, 1), prompt)
+    def predict(self, embedding: Embedding, prompt: Prompt) -> list[MaskPrediction]:
+        """The three masks that a prompt could mean, the widest first: a person, a sleeve, a shirt."""
+        coarse = embedding.coarse + self.model.no_memory_embedding.view(1, -1, 1, 1)
+        return self._decode(embedding, coarse, prompt)
 
     @torch.no_grad()
-    def follow(self, sight: Sight, key: Memory, recent: Sequence[Memory]) -> Guess:
-        """The object of a hinted frame and of `recent` ones, which run from the latest back."""
+    def track(self, embedding: Embedding, key: Memory, recent: Sequence[Memory]) -> MaskPrediction:
+        """Find the object that is known from a keyframe and from `recent` frames, the latest first."""
         model, memories = self.model, [key, *recent]
         ages = range(len(memories))
-        places = model.memory_encoder.position_encoding(sight.coarse.shape, self.device, model.dtype)
+        places = model.memory_encoder.position_encoding(embedding.coarse.shape, self.device, model.dtype)
         places = places.flatten(2).permute(2, 0, 1)
         # A pointer is cut into tokens of a feature's width. The key's gets the greatest age SAM knows.
         pointers = torch.cat([memory.pointer for memory in memories]).view(-1, 1, model.mem_dim)
-        angles = torch.tensor([age / 15 or 1.0 for age in ages])[:, None] / 10000 ** (
-            torch.arange(128) // 2 / 64
-        )
+        periods = 10000 ** (torch.arange(128) // 2 / 64)
+        angles = torch.tensor([age / 15 or 1.0 for age in ages])[:, None] / periods
         times = torch.cat([angles.sin(), angles.cos()], 1).to(places)
         times = model.temporal_positional_encoding_projection_layer(times).repeat_interleave(4, 0)[:, None]
-        read = model.memory_attention(
-            sight.coarse.flatten(2).permute(2, 0, 1),
-            torch.cat([*(memory.features for memory in memories), pointers]).to(places),
-            sight.positions,
-            torch.cat(
-                [*(places + model.memory_temporal_positional_encoding[age - 1] for age in ages), times]
-            ),
-            len(pointers),
-        )
-        guesses = self._decode(sight, read.squeeze(1).mT.reshape(sight.coarse.shape), Prompt())
-        best = max(guesses, key=lambda guess: guess.quality)
+        tokens = embedding.coarse.flatten(2).permute(2, 0, 1)
+        known = torch.cat([*(memory.features for memory in memories), pointers]).to(places)
+        when = torch.cat([*(places + model.memory_temporal_positional_encoding[a - 1] for a in ages), times])
+        read = model.memory_attention(tokens, known, embedding.positions, when, len(pointers))
+        predictions = self._decode(embedding, read.squeeze(1).mT.reshape(embedding.coarse.shape), Prompt())
+        best = max(predictions, key=lambda prediction: prediction.quality)
         return best if best.presence > 0 else best._replace(logits=np.full_like(best.logits, -SURE))
 
     @torch.no_grad()
-    def remember(self, sight: Sight, logits: np.ndarray, pointer: Tensor | None = None) -> Memory:
-        """With no `pointer`, the mask is taken as given and not as guessed."""
-        mask = torch.from_numpy(cv2.resize(logits, (SIDE, SIDE)))[None, None].to(sight.coarse)
+    def encode_memory(
+        self, embedding: Embedding, logits: np.ndarray, pointer: Tensor | None = None
+    ) -> Memory:
+        """Encode a frame's mask. With no `pointer`, it is taken as exact, and not as a prediction."""
+        mask = torch.from_numpy(cv2.resize(logits, (SIDE, SIDE)))[None, None].to(embedding.coarse)
         if pointer is None:
             mask = SURE * mask.sign()
-            told = self.model.mask_downsample((mask > 0).to(mask))
-            pointer = self._decode(sight, sight.coarse, Prompt(), told)[0].pointer
-        features, _ = self.model.memory_encoder(sight.coarse, 2 * SURE * mask.sigmoid() - SURE)
+            given = self.model.mask_downsample((mask > 0).to(mask))
+            pointer = self._decode(embedding, embedding.coarse, Prompt(), given)[0].pointer
+        features, _ = self.model.memory_encoder(embedding.coarse, 2 * SURE * mask.sigmoid() - SURE)
         return Memory(features.flatten(2).permute(2, 0, 1).half().cpu(), pointer.half().cpu())
 
     def _decode(
-        self, sight: Sight, coarse: Tensor, prompt: Prompt, mask: Tensor | None = None
-    ) -> list[Guess]:
+        self, embedding: Embedding, coarse: Tensor, prompt: Prompt, mask: Tensor | None = None
+    ) -> list[MaskPrediction]:
         model = self.model
         places = [*prompt.corners, *prompt.inside, *prompt.outside] or [(0, 0)]
         labels = [2, 3][: len(prompt.corners)] + [1] * len(prompt.inside) + [0] * len(prompt.outside) or [-1]
@@ -130,15 +128,12 @@ class Sam:
             sparse_prompt_embeddings=sparse,
             dense_prompt_embeddings=dense,
             multimask_output=True,
-            high_resolution_features=sight.fine,
+            high_resolution_features=embedding.fine,
         )
-        logits = (
-            F.interpolate(masks[0].float(), sight.shape, mode="bilinear")[0].clamp(-SURE, SURE).cpu().numpy()
-        )
-        parts = zip(
-            logits, qualities.flatten().tolist(), model.object_pointer_proj(tokens[0, 0]), strict=True
-        )
-        return [Guess(mask, quality, presence.item(), pointer) for mask, quality, pointer in parts]
+        logits = F.interpolate(masks[0].float(), embedding.shape, mode="bilinear")[0].clamp(-SURE, SURE)
+        pointers = model.object_pointer_proj(tokens[0, 0])
+        parts = zip(logits.cpu().numpy(), qualities.flatten().tolist(), pointers, strict=True)
+        return [MaskPrediction(mask, quality, presence.item(), pointer) for mask, quality, pointer in parts]
 
 
 def _as_map(tokens: Tensor) -> Tensor:
@@ -147,7 +142,7 @@ def _as_map(tokens: Tensor) -> Tensor:
 
 @lru_cache(maxsize=1)
 def load_sam(folder: Path | None, device: torch.device) -> Sam:
-    """From `folder`, or else from Hugging Face."""
+    """SAM with the weights in `folder`, or else with those from Hugging Face."""
     remedy = f"go online once, or copy its {' and '.join(FILES)} to a folder and name that with --sam"
     folder = folder or model_folder(MODEL, remedy)
     from transformers import Sam2VideoConfig, Sam2VideoModel

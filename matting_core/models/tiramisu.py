@@ -8,37 +8,33 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 
-class Recipe(NamedTuple):
+class Architecture(NamedTuple):
     layers: Sequence[int]  # in each dense block on the way down, the last at the bottom
     growth: int
     first: int = 48
     dropout: float = 0.2
 
 
-RECIPES = {
-    "FC-DenseNet56": Recipe([4] * 6, 12),
-    "FC-DenseNet67": Recipe([5] * 6, 16),
-    "FC-DenseNet103": Recipe([4, 5, 7, 10, 12, 15], 16),
-    "small": Recipe([2, 2, 3, 3, 3], 8, first=16, dropout=0),
+ARCHITECTURES = {
+    "FC-DenseNet56": Architecture([4] * 6, 12),
+    "FC-DenseNet67": Architecture([5] * 6, 16),
+    "FC-DenseNet103": Architecture([4, 5, 7, 10, 12, 15], 16),
+    "small": Architecture([2, 2, 3, 3, 3], 8, first=16, dropout=0),
 }
 
 
 def _layer(inputs: int, outputs: int, size: int, dropout: float) -> nn.Sequential:
-    return nn.Sequential(
-        nn.BatchNorm2d(inputs),
-        nn.ReLU(inplace=True),
-        nn.Conv2d(inputs, outputs, size, padding=size // 2),
-        nn.Dropout(dropout),
-    )
+    convolution = nn.Conv2d(inputs, outputs, size, padding=size // 2)
+    return nn.Sequential(nn.BatchNorm2d(inputs), nn.ReLU(inplace=True), convolution, nn.Dropout(dropout))
 
 
 class DenseBlock(nn.ModuleList):
-    """Gives its input with every layer's new maps after it."""
+    """Returns its input, followed by the channels that each layer adds."""
 
-    def __init__(self, inputs: int, layers: int, recipe: Recipe) -> None:
-        self.added = layers * recipe.growth
-        widths = range(inputs, inputs + self.added, recipe.growth)
-        super().__init__(_layer(width, recipe.growth, 3, recipe.dropout) for width in widths)
+    def __init__(self, inputs: int, layers: int, architecture: Architecture) -> None:
+        self.added = layers * architecture.growth
+        widths = range(inputs, inputs + self.added, architecture.growth)
+        super().__init__(_layer(width, architecture.growth, 3, architecture.dropout) for width in widths)
 
     def forward(self, x: Tensor) -> Tensor:
         for layer in self:
@@ -47,19 +43,20 @@ class DenseBlock(nn.ModuleList):
 
 
 class Tiramisu(nn.Module):
-    def __init__(self, recipe: Recipe, inputs: int, classes: int) -> None:
+    def __init__(self, architecture: Architecture, inputs: int, classes: int) -> None:
         super().__init__()
-        self.stem, width, skips = nn.Conv2d(inputs, recipe.first, 3, padding=1), recipe.first, []
+        self.stem, width, skips = nn.Conv2d(inputs, architecture.first, 3, padding=1), architecture.first, []
         self.encode, self.down, self.up, self.decode = (nn.ModuleList() for _ in range(4))
-        for layers in recipe.layers[:-1]:
-            self.encode.append(block := DenseBlock(width, layers, recipe))
+        for layers in architecture.layers[:-1]:
+            self.encode.append(block := DenseBlock(width, layers, architecture))
             skips.append(width := width + block.added)
-            self.down.append(_layer(width, width, 1, recipe.dropout).append(nn.MaxPool2d(2, ceil_mode=True)))
-        self.bottom = block = DenseBlock(width, recipe.layers[-1], recipe)
-        for layers, skip in zip(recipe.layers[-2::-1], reversed(skips), strict=True):
+            transition = _layer(width, width, 1, architecture.dropout)
+            self.down.append(transition.append(nn.MaxPool2d(2, ceil_mode=True)))
+        self.bottom = block = DenseBlock(width, architecture.layers[-1], architecture)
+        for layers, skip in zip(architecture.layers[-2::-1], reversed(skips), strict=True):
             self.up.append(nn.ConvTranspose2d(block.added, block.added, 3, 2, 1, 1))
             width = block.added + skip
-            self.decode.append(block := DenseBlock(width, layers, recipe))
+            self.decode.append(block := DenseBlock(width, layers, architecture))
         self.head = nn.Conv2d(width + block.added, classes, 1)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -80,7 +77,7 @@ class TrimapNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.tiramisu = Tiramisu(RECIPES["small"], 16, 3)
+        self.tiramisu = Tiramisu(ARCHITECTURES["small"], 16, 3)
 
     def forward(self, pictures: Tensor, masks: Tensor) -> Tensor:
         """Logits of empty, unknown and solid, at half the size of the pictures and their coarse masks.

@@ -16,17 +16,15 @@ from matting_core.ops.fill import enlarge
 STATE, KEY, FINE = 32, 24, 16
 
 
-class Evidence(NamedTuple):
-    """Each is NxTxCxHxW, for N passages of T frames."""
+class MemoryInputs(NamedTuple):
+    """Each is NxTxCxHxW, for N sequences of T frames."""
 
     pictures: Tensor
     motion: Tensor  # at half size: each pixel's own motion towards the frames before and after
-    anchors: (
-        Tensor  # the two anchors' masks carried here and blended, each alone with its misfit, and colour odds
-    )
+    anchors: Tensor  # both anchors' masks warped here and blended; each alone with its misfit; colour odds
 
-    def to(self, device: torch.device) -> "Evidence":
-        return Evidence(*(part.to(device) for part in self))
+    def to(self, device: torch.device) -> "MemoryInputs":
+        return MemoryInputs(*(part.to(device) for part in self))
 
 
 class ConvGru(nn.Module):
@@ -62,29 +60,27 @@ class MemoryNetwork(nn.Module):
         self.to_half, self.half_size = conv(24, FINE), conv(4 * 4 + 3, FINE, 1)
         self.fine, self.head = conv(FINE, FINE), conv(FINE, 4, 1, gain=0.2)
 
-    def forward(self, evidence: Evidence, recurrent: bool = True, moving: bool = True) -> Tensor:
+    def forward(self, inputs: MemoryInputs, recurrent: bool = True, moving: bool = True) -> Tensor:
         """NxTxHxW logits. The GRU's memory and the motion stream can be switched off, to measure them."""
-        shape = evidence.pictures.shape[:2]
-        pictures, motion, anchors = (
-            part.flatten(0, 1).contiguous(memory_format=torch.channels_last) for part in evidence
-        )
+        shape = inputs.pictures.shape[:2]
+        flat = (part.flatten(0, 1).contiguous(memory_format=torch.channels_last) for part in inputs)
+        pictures, motion, anchors = flat
         motion = motion * moving
         _, quarter, eighth, sixteenth = map(normalise, self.backbone(pictures))
-        looks, keys = self.appearance(torch.cat([eighth, enlarge(sixteenth, eighth)], 1)).split(
-            [STATE, KEY], 1
-        )
+        appearance = self.appearance(torch.cat([eighth, enlarge(sixteenth, eighth)], 1))
+        features, keys = appearance.split([STATE, KEY], 1)
         halved = F.avg_pool2d(anchors, 2)
         quartered = F.avg_pool2d(halved, 2)
-        recalled = _recall(keys.unflatten(0, shape), F.avg_pool2d(quartered[:, :1], 2).unflatten(0, shape))
+        masks = F.avg_pool2d(quartered[:, :1], 2)
+        matched = _match_anchors(keys.unflatten(0, shape), masks.unflatten(0, shape))
 
-        x = looks + self.motion(motion) + self.anchors(torch.cat([_fold(quartered), recalled], 1))
+        x = features + self.motion(motion) + self.anchors(torch.cat([_fold(quartered), matched], 1))
         x = normalise(self.context(x))
         x = self.fuse(self.gru(x.unflatten(0, shape), recurrent).flatten(0, 1)) + x
         detail = self.quarter(torch.cat([quarter, _fold(halved), F.avg_pool2d(motion[:, 2::3], 2)], 1))
         x = (enlarge(self.to_quarter(x.relu()), quarter) + detail).relu_()
-        detail = self.half_size(
-            torch.cat([_fold(anchors[:, [0, 1, 3, 5]]), 2 * F.avg_pool2d(pictures, 2) - 1], 1)
-        )
+        colours = 2 * F.avg_pool2d(pictures, 2) - 1
+        detail = self.half_size(torch.cat([_fold(anchors[:, [0, 1, 3, 5]]), colours], 1))
         x = (enlarge(self.to_half(x), halved) + detail).relu_()
         logits = 3 * F.pixel_shuffle(self.head(self.fine(x).relu_() + x), 2) + 3 * anchors[:, :1]
         return logits[:, 0].unflatten(0, shape)
@@ -94,15 +90,13 @@ def _fold(planes: Tensor) -> Tensor:
     return F.pixel_unshuffle(planes, 2).contiguous(memory_format=torch.channels_last)
 
 
-def _recall(keys: Tensor, masks: Tensor) -> Tensor:
-    """For each cell, the mask at the cells that look most like it in the first and in the last frame, and
-    how much of the passage lies between it and each. This finds the object where flow has lost it."""
+def _match_anchors(keys: Tensor, masks: Tensor) -> Tensor:
+    """For each cell, the mask at the cells that look most like it in the first and in the last frame, and its
+    distance in time from each. This finds the object where flow has lost it."""
     grid = keys.shape[3:]
     keys, masks = F.normalize(keys.flatten(3), dim=2), masks.flatten(2)
-    found = [
-        ((20 * keys.mT @ keys[:, end, None]).softmax(3) @ masks[:, end, None, :, None])[..., 0]
-        for end in (0, -1)
-    ]
+    weights = {end: (20 * keys.mT @ keys[:, end, None]).softmax(3) for end in (0, -1)}
+    found = [(weight @ masks[:, end, None, :, None])[..., 0] for end, weight in weights.items()]
     time = torch.linspace(0, 1, keys.shape[1], device=keys.device)[:, None].expand_as(masks)
     anchored = (masks != 0).any(2, keepdim=True)
     return torch.stack([*found, time * anchored, (1 - time) * anchored], 2).flatten(0, 1).unflatten(2, grid)

@@ -7,7 +7,7 @@ from typing import TypeVar
 import torch
 
 from matting_core.errors import Unavailable
-from matting_core.ops.device import PACES, fitting
+from matting_core.ops.device import PACES, power_of_two_within
 from matting_core.ops.threads import in_lanes
 
 T = TypeVar("T")
@@ -18,7 +18,8 @@ BYTES_A_PIXEL = 600  # allowed for a batch, with the others that are under way
 
 
 class Batcher:
-    """The size is a power of two. It starts from the device's free memory and halves when that runs out."""
+    """Splits frames into batches of a power of two, which fits the device's free memory and is halved when
+    that runs out."""
 
     def __init__(self, device: torch.device, shape: Sequence[int]) -> None:
         """`shape` begins with a frame's height and width."""
@@ -26,10 +27,12 @@ class Batcher:
         if device.type == "cuda":
             cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
             room = min(room, (torch.cuda.mem_get_info(device)[0] + cached) // BYTES_A_PIXEL)
-        self.size = min(LARGEST, fitting(room, shape[0] * shape[1]))
+        self.size = min(LARGEST, power_of_two_within(room, shape[0] * shape[1]))
 
-    def map(self, work: Callable[[list[T]], Sequence[R]], items: Iterable[T], lanes: int = 1) -> Iterator[R]:
-        """`work` gives one result for each item of a batch."""
+    def map(
+        self, work: Callable[[list[T]], Sequence[R]], items: Iterable[T], workers: int = 1
+    ) -> Iterator[R]:
+        """The results in order. `work` takes a batch, and returns one result for each of its items."""
 
         def attempt(batch: list[T]) -> tuple[Sequence[R], list[T]]:
             """The results, or else the batch. The error is dropped, and with it the tensors that it holds."""
@@ -39,10 +42,10 @@ class Batcher:
                 return [], batch
 
         rest = iter(items)
-        for done, failed in in_lanes(attempt, iter(lambda: list(islice(rest, self.size)), []), lanes):
-            if len(failed) == lanes == 1:
+        for done, failed in in_lanes(attempt, iter(lambda: list(islice(rest, self.size)), []), workers):
+            if len(failed) == workers == 1:
                 raise Unavailable("the GPU has too little free memory for one frame; try --device cpu")
             if failed:
-                self.size = min(self.size, fitting(len(failed) - 1, 1))
+                self.size = min(self.size, power_of_two_within(len(failed) - 1, 1))
             yield from self.map(work, failed) if failed else done
             del done, failed  # or these frames would stay in memory while the next are made

@@ -20,7 +20,7 @@ class Cells(NamedTuple):
     samples: Tensor  # the cell as a tiny picture, folded into channels
 
 
-def summarise(pictures: Tensor, cell: int, samples: int) -> Cells:
+def to_cells(pictures: Tensor, cell: int, samples: int) -> Cells:
     """Reduce NxHxWx3 pictures, uint8 or float32, to cells of `cell` pixels and `samples`² samples."""
     step, scale = cell // samples, 1 / white(pictures)
     count, height, width = pictures.shape[:3]

@@ -12,11 +12,11 @@ import torch
 
 @contextmanager
 def share_cores(most: int) -> Iterator[int]:
-    """Divide torch's threads among up to `most` lanes, for the whole process. Gives the number of lanes."""
+    """Divide torch's threads among up to `most` workers, in the whole process. Yields their number."""
     threads = torch.get_num_threads()
-    lanes = min(most, threads)
-    torch.set_num_threads(threads // lanes)
+    workers = min(most, threads)
+    torch.set_num_threads(threads // workers)
     try:
-        yield lanes
+        yield workers
     finally:
         torch.set_num_threads(threads)

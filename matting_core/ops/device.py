@@ -8,28 +8,28 @@ from matting_core.errors import InputError, Unavailable
 
 
 @dataclass(frozen=True)
-class Pace:
-    """How work is cut up for a kind of device."""
+class DeviceProfile:
+    """The sizes and the concurrency that suit a kind of device."""
 
     batch_pixels: int  # of the frames in a batch, at most
     tile_pixels: int  # refined at once: on a CPU few enough to stay in its cache, on a GPU enough to fill it
-    lanes: int  # batches under way at once, at most
-    apart: bool  # it has a queue and memory of its own, and plans anew for each shape of tensor
+    workers: int  # batches under way at once, at most
+    apart: bool  # an accelerator, with its own queue and memory, which plans anew for each shape of tensor
 
     def rounded(self, count: int) -> int:
-        """How many to make of `count` frames or tiles, so that few shapes occur."""
+        """`count`, rounded up to a power of two on an accelerator so that few shapes occur."""
         return 2 ** (count - 1).bit_length() if self.apart else count
 
 
 PACES = {
-    "cpu": Pace(2**20, 2**18, 4, False),
-    "mps": Pace(2**22, 2**21, 1, True),
-    "cuda": Pace(2**25, 2**23, 3, True),
+    "cpu": DeviceProfile(2**20, 2**18, 4, False),
+    "mps": DeviceProfile(2**22, 2**21, 1, True),
+    "cuda": DeviceProfile(2**25, 2**23, 3, True),
 }
 
 
-def fitting(room: int, each: int) -> int:
-    """The largest power of two of things that fit, or else 1."""
+def power_of_two_within(room: int, each: int) -> int:
+    """The largest power of two, n, for which n * each <= room; at least 1."""
     return 2 ** (max(1, room // each).bit_length() - 1)
 
 

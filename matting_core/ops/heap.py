@@ -8,7 +8,7 @@ _TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -2, -3, -8  # from 
 
 
 def keep_freed_memory() -> None:
-    """From now on. Handing each frame's memory back and faulting it in again is slow."""
+    """Keep freed memory in the process from now on, since faulting it in again for each frame is slow."""
     if _libc:
         for setting, megabytes in ((_TRIM_THRESHOLD, 512), (_TOP_PAD, 64), (_MMAP_THRESHOLD, 32)):
             _libc.mallopt(setting, megabytes << 20)
@@ -16,6 +16,6 @@ def keep_freed_memory() -> None:
 
 
 def release_memory() -> None:
-    """Hand it back now. What each thread has freed soon comes to hundreds of megabytes."""
+    """Return freed memory to the system now. It soon comes to hundreds of megabytes."""
     if _libc:
         _libc.malloc_trim(0)

@@ -1,21 +1,21 @@
 """Levels and colours of pixels."""
 
-import torch
+import numpy as np
 from torch import Tensor
 
 
 def ramp(x: Tensor, zero: float, one: float) -> Tensor:
-    """0 at `zero` and beyond, 1 at `one` and beyond."""
+    """`x` mapped linearly so that `zero` gives 0 and `one` gives 1, and clamped to 0..1."""
     return ((x - zero) / (one - zero)).clamp(0, 1)
 
 
 def brightness(rgb: Tensor) -> Tensor:
-    """Never 0, so that it can divide."""
+    """Nx1xHxW: the mean of Nx3xHxW RGB, plus a little so that it can be divided by."""
     return rgb.mean(1, keepdim=True) + 0.02
 
 
 def compare_chroma(rgb: Tensor, reference: Tensor) -> tuple[Tensor, Tensor]:
-    """Chroma along and across the reference's, with brightness divided out: (1, 0) for the same paint."""
+    """Chroma along and across the reference's, with brightness divided out: (1, 0) for the same colour."""
 
     def chroma(x: Tensor) -> tuple[Tensor, Tensor]:
         red, green, blue = (x / brightness(x)).split(1, 1)
@@ -26,6 +26,6 @@ def compare_chroma(rgb: Tensor, reference: Tensor) -> tuple[Tensor, Tensor]:
     return (u * ru + v * rv) / power, (u * rv - v * ru) / power
 
 
-def white(pictures: Tensor) -> float:
-    """The value that stands for 1."""
-    return 255.0 if pictures.dtype == torch.uint8 else 1.0
+def white(pixels: Tensor | np.ndarray) -> int:
+    """The value of white, and of solid alpha: 255 in uint8 pixels, and 1 in float ones."""
+    return 255 if pixels.itemsize == 1 else 1

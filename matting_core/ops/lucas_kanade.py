@@ -1,4 +1,5 @@
-"""Dense optical flow by coarse-to-fine Lucas-Kanade, in torch so that it runs where the frames are."""
+"""Dense optical flow by coarse-to-fine Lucas-Kanade, for the temporal filter. It takes tensors of any
+channels and stays on their device; `dis_flow` follows larger motion, in small grey arrays on the CPU."""
 
 import torch
 from torch import Tensor
@@ -10,17 +11,15 @@ WINDOW = 9
 DAMPING = 2e-5  # where there is no texture, the coarser level's answer stands
 
 
-def flow(source: Tensor, target: Tensor) -> Tensor:
+def lucas_kanade_flow(source: Tensor, target: Tensor) -> Tensor:
     """Nx2xHxW: how far, in x and y, each pixel of the NxCxHxW `source` has moved in `target`."""
     if min(source.shape[-2:]) < 24:
         motion = source.new_zeros(len(source), 2, *source.shape[-2:])
     else:
-        motion = 2 * enlarge(flow(halve(source), halve(target)), source)
+        motion = 2 * enlarge(lucas_kanade_flow(halve(source), halve(target)), source)
     padded = F.pad(source, (1,) * 4, mode="replicate")
-    dx, dy = (
-        (padded[..., 1:-1, 2:] - padded[..., 1:-1, :-2]) / 2,
-        (padded[..., 2:, 1:-1] - padded[..., :-2, 1:-1]) / 2,
-    )
+    dx = (padded[..., 1:-1, 2:] - padded[..., 1:-1, :-2]) / 2
+    dy = (padded[..., 2:, 1:-1] - padded[..., :-2, 1:-1]) / 2
     tensor = torch.stack([dx * dx, dx * dy, dy * dy], 1).sum(2)
     tensor[:, ::2] += DAMPING
     own_xx, own_xy, own_yy = tensor.split(1, 1)
@@ -29,11 +28,9 @@ def flow(source: Tensor, target: Tensor) -> Tensor:
     for _ in range(2):
         # Each pixel votes for its own corrected motion, and the window takes their weighted mean.
         miss, (u, v) = source - warp(target, motion), motion.split(1, 1)
-        votes = [
-            (dx * miss).sum(1, True) + own_xx * u + own_xy * v,
-            (dy * miss).sum(1, True) + own_xy * u + own_yy * v,
-        ]
-        x, y = box(torch.cat(votes, 1), WINDOW).split(1, 1)
+        along_x = (dx * miss).sum(1, True) + own_xx * u + own_xy * v
+        along_y = (dy * miss).sum(1, True) + own_xy * u + own_yy * v
+        x, y = box(torch.cat([along_x, along_y], 1), WINDOW).split(1, 1)
         motion = torch.cat([yy * x - xy * y, xx * y - xy * x], 1) / determinant
     return motion
 

@@ -3,22 +3,23 @@
 import cv2
 import numpy as np
 
-Place = tuple[float, float]  # x and y, in fractions of the picture
+Position = tuple[float, float]  # x and y, in fractions of the picture
 Crop = tuple[slice, ...]
 SMALLEST = 0.002  # of the frame: a lesser region is no object
-LEVELS = 7  # of each primary, in a palette
+LEVELS = 7  # of each primary, in a colour histogram
 
 
-def overlap(one: np.ndarray, other: np.ndarray) -> float:
+def iou(one: np.ndarray, other: np.ndarray) -> float:
     """Intersection over union."""
     return float(np.minimum(one, other).sum() / max(np.maximum(one, other).sum(), 1e-6))
 
 
 def share_within(region: np.ndarray, other: np.ndarray) -> float:
+    """The share of `region` that lies in `other`."""
     return float(np.minimum(region, other).sum() / max(region.sum(), 1e-6))
 
 
-def blobs(region: np.ndarray, least: float) -> list[np.ndarray]:
+def components(region: np.ndarray, least: float) -> list[np.ndarray]:
     """The connected parts that cover at least this share of the picture, the largest first."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(region.astype(np.uint8))
     areas = stats[1:, cv2.CC_STAT_AREA]
@@ -31,12 +32,12 @@ def joined_to(region: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     return (np.bincount(labels[seeds & region], minlength=count) > 0).take(labels.astype(np.intp))
 
 
-def beside(region: np.ndarray, known: np.ndarray, least: float) -> list[np.ndarray]:
-    """The blobs that are left of a region without `known` and the slivers along its edge."""
-    return blobs(grown(~grown(~region | grown(known, 1), 2), 2), least)
+def components_outside(region: np.ndarray, known: np.ndarray, least: float) -> list[np.ndarray]:
+    """The connected parts of `region` that are left without `known` and the slivers along its edge."""
+    return components(dilated(~dilated(~region | dilated(known, 1), 2), 2), least)
 
 
-def grown(region: np.ndarray, pixels: int) -> np.ndarray:
+def dilated(region: np.ndarray, pixels: int) -> np.ndarray:
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * pixels + 1,) * 2)
     return cv2.dilate(region.astype(np.uint8), disc) > 0
 
@@ -45,25 +46,27 @@ def distance_to(region: np.ndarray) -> np.ndarray:
     return cv2.distanceTransform((~region).astype(np.uint8), cv2.DIST_L2, 3).clip(max=sum(region.shape))
 
 
-def corners(region: np.ndarray) -> tuple[Place, Place]:
+def corners(region: np.ndarray) -> tuple[Position, Position]:
+    """The top left and bottom right corners of a region's bounding box."""
     left, top, width, height = cv2.boundingRect(region.astype(np.uint8))
     rows, columns = region.shape
     return (left / columns, top / rows), ((left + width) / columns, (top + height) / rows)
 
 
-def heart(region: np.ndarray) -> Place:
-    """The place that lies deepest inside."""
+def innermost_point(region: np.ndarray) -> Position:
+    """The position in a region that is furthest from its edge."""
     depth = distance_to(~np.pad(region, 1))[1:-1, 1:-1]
     row, column = divmod(int(depth.argmax()), region.shape[1])
     return (column + 0.5) / region.shape[1], (row + 0.5) / region.shape[0]
 
 
-def covers(region: np.ndarray, place: Place) -> bool:
+def covers(region: np.ndarray, place: Position) -> bool:
     return bool(region[int(place[1] * region.shape[0]), int(place[0] * region.shape[1])])
 
 
-def palette(picture: np.ndarray, region: np.ndarray) -> np.ndarray:
-    """The region's colours as a unit vector. The product of two is their Bhattacharyya coefficient."""
+def colour_histogram(picture: np.ndarray, region: np.ndarray) -> np.ndarray:
+    """The square root of the region's normalised histogram. The dot product of two is their Bhattacharyya
+    coefficient: 1 for the same colours, 0 for none in common."""
     counts = np.bincount(colour_bins(picture, LEVELS).ravel(), region.ravel(), LEVELS**3).astype(float)
     return np.sqrt(counts / max(counts.sum(), 1e-6))
 
@@ -77,7 +80,5 @@ def colour_bins(pictures: np.ndarray, levels: int) -> np.ndarray:
 def around(mask: np.ndarray, margin: int, snap: int) -> Crop:
     """The rows and columns in which a mask is not 0, with a margin, out to multiples of `snap`."""
     left, top, width, height = cv2.boundingRect(mask if mask.dtype == np.uint8 else (mask > 0).view(np.uint8))
-    return tuple(
-        slice(max(0, start - margin) // snap * snap, -(-(start + length + margin) // snap) * snap)
-        for start, length in ((top, height), (left, width))
-    )
+    spans = (top - margin, top + height + margin), (left - margin, left + width + margin)
+    return tuple(slice(max(0, start) // snap * snap, -(-stop // snap) * snap) for start, stop in spans)

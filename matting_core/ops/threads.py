@@ -14,7 +14,7 @@ DEPTH, LEAN_DEPTH = 5, 1
 
 
 def ahead(items: Generator[T, None, None], lean: bool, batch: int = 1) -> Generator[T, None, None]:
-    """The same items, made in a thread, and at least a `batch` early. None of them may be None."""
+    """The same items, prefetched by a thread: at least a `batch`, and no more if `lean`. None may be None."""
     with closing(items), _threads(1) as thread:
         queue = deque(thread.submit(next, items, None) for _ in range(_depth(lean, batch)))
         while (item := queue.popleft().result()) is not None:
@@ -45,23 +45,23 @@ def behind(
             future.result()
 
 
-def in_lanes(work: Callable[[T], R], items: Iterable[T], lanes: int) -> Iterator[R]:
-    """`map`, with `lanes` items under way at once."""
-    if lanes == 1:
+def in_lanes(work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
+    """`map` in order, on `workers` threads."""
+    if workers == 1:
         yield from map(work, items)
         return
     queue: deque[Future[R]] = deque()
-    with _threads(lanes) as pool:
+    with _threads(workers) as pool:
         for item in items:
             queue.append(pool.submit(work, item))
-            if len(queue) > lanes + 1:  # so that none is idle while the caller is held up
+            if len(queue) > workers + 1:  # so that none is idle while the caller is held up
                 yield queue.popleft().result()
         while queue:
             yield queue.popleft().result()
 
 
 def peek(items: Iterable[T]) -> tuple[list[T], Iterator[T]]:
-    """The first item, if there is one, and all the items. Only the list holds on to the first."""
+    """A list of the first item, if there is one, and an iterator over all the items."""
     rest = iter(items)
     first = list(islice(rest, 1))
     return first, chain(iter(first.copy()), rest)

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.ops.device import PACES, fitting
+from matting_core.ops.device import PACES, power_of_two_within
+from matting_core.ops.levels import white
 
 
 class Tiles(NamedTuple):
@@ -24,10 +25,10 @@ class Tiles(NamedTuple):
         return cls(*chosen.nonzero(as_tuple=True))
 
     def batches(self, tile: int) -> list["Tiles"]:
-        """As many at once as suit the device. Where it wants fixed shapes, some come twice."""
-        pace, count = PACES[self.frame.device.type], len(self.frame)
-        size = fitting(pace.tile_pixels, tile**2)
-        spans = ((start, pace.rounded(min(size, count - start))) for start in range(0, count, size))
+        """These tiles in batches that suit the device. On an accelerator, some repeat to fill the last."""
+        profile, count = PACES[self.frame.device.type], len(self.frame)
+        size = power_of_two_within(profile.tile_pixels, tile**2)
+        spans = ((start, profile.rounded(min(size, count - start))) for start in range(0, count, size))
         picks = (torch.arange(start, start + n, device=self.frame.device) % count for start, n in spans)
         return [Tiles(*(indices[pick] for indices in self)) for pick in picks]
 
@@ -37,6 +38,7 @@ class Tiles(NamedTuple):
         return _windows(frames, side, tile)[self].view(frames.dtype).unflatten(2, (side, -1))
 
     def paste(self, frames: Tensor, tiles: Tensor) -> None:
+        """Write KxSxSxC tiles into NxHxWxC frames."""
         windows = _windows(frames, tiles.shape[1], tiles.shape[1])
         windows[self] = tiles.contiguous().flatten(2).view(windows.dtype)
 
@@ -75,11 +77,11 @@ def to_planes(tiles: Tensor, fold: int = 1) -> Tensor:
     """KxSxSxC pixels as KxCxFxsxs float32 in 0..1, where F runs over a block of `fold`² pixels."""
     blocks = tiles.unflatten(2, (-1, fold)).unflatten(1, (-1, fold)).permute(0, 5, 2, 4, 1, 3)
     planes = blocks.clone(memory_format=torch.contiguous_format).float().flatten(2, 3)
-    return planes.mul_(1 / 255) if tiles.dtype == torch.uint8 else planes
+    return planes if tiles.is_floating_point() else planes.mul_(1 / white(tiles))
 
 
 def to_pixels(planes: Tensor, dtype: torch.dtype) -> Tensor:
-    """The reverse of `to_planes`, which spends `planes`. Float values above 1 are kept."""
+    """The reverse of `to_planes`. It overwrites `planes`. Float values above 1 are kept."""
     if dtype == torch.uint8:  # by way of int16, for which conversion and clamping are quicker
         planes = planes.mul_(255).add_(0.5).to(torch.int16).clamp_(0, 255)
     else:
@@ -93,7 +95,7 @@ def to_pixels(planes: Tensor, dtype: torch.dtype) -> Tensor:
     return pixels.view(count, rows * fold, columns * fold, channels)
 
 
-def spread(cells: Tensor, factor: int, border: int) -> Tensor:
+def enlarge_tiles(cells: Tensor, factor: int, border: int) -> Tensor:
     """KxrxrxC tiles of cells, enlarged bilinearly by `factor` and trimmed by `border`, as KxCxsxs."""
     weights = _bilinear(cells.shape[1], factor, border, cells.device)
     return (cells.permute(0, 3, 2, 1).contiguous() @ weights).mT.contiguous() @ weights

@@ -5,14 +5,15 @@ import numpy as np
 
 from matting_core.ops.regions import distance_to
 
+EMPTY, UNKNOWN, SOLID = 0, 128, 255  # the levels of a uint8 trimap
 BAND = 0.02  # of the picture's diagonal, on each side of the mask's edge
 
 
 def trimap_from_mask(mask: np.ndarray) -> np.ndarray:
     """HxW bool to uint8 of 0, 128 and 255. Thin parts and small holes keep a known core."""
     reach = max(3.0, BAND * float(np.hypot(*mask.shape)))
-    trimap = np.full(mask.shape, 128, np.uint8)
-    for side, value in ((mask, 255), (~mask, 0)):
+    trimap = np.full(mask.shape, UNKNOWN, np.uint8)
+    for side, value in ((mask, SOLID), (~mask, EMPTY)):
         trimap[(_depth(side) > reach) | core_of(side, int(reach), reach / 4)] = value
     return trimap
 
@@ -29,6 +30,6 @@ def _depth(region: np.ndarray) -> np.ndarray:
 
 def mask_from_trimap(trimap: np.ndarray) -> np.ndarray:
     """HxW bool: the unknown part goes to the nearer known part, or to the subject if nothing is white."""
-    if not (trimap == 255).any():
-        return trimap > 0
-    return distance_to(trimap == 255) < distance_to(trimap == 0)
+    if not (trimap == SOLID).any():
+        return trimap != EMPTY
+    return distance_to(trimap == SOLID) < distance_to(trimap == EMPTY)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scenedetect import AdaptiveDetector, FrameTimecode
 
-from matting_core.ops.motion import Carrier, Passage
+from matting_core.ops.dis_flow import FlowSequence, MaskWarper
 
 SIZE = (96, 64)
 WINDOW = 2  # frames on either side, with whose changes a frame's change is compared
@@ -23,9 +23,8 @@ def find_cuts(pictures: Iterable[np.ndarray]) -> Iterator[int]:
     def padded() -> Iterator[np.ndarray]:
         """The detector is blind near the ends."""
         for index, picture in enumerate(pictures):
-            small = cv2.resize(
-                cv2.resize(picture, (4 * SIZE[0], 4 * SIZE[1])), SIZE, interpolation=cv2.INTER_AREA
-            )
+            reduced = cv2.resize(picture, (4 * SIZE[0], 4 * SIZE[1]))
+            small = cv2.resize(reduced, SIZE, interpolation=cv2.INTER_AREA)
             yield from [small] * (1 if index else WINDOW + 1)
         yield from recent[-1:] * WINDOW
 
@@ -37,10 +36,10 @@ def find_cuts(pictures: Iterable[np.ndarray]) -> Iterator[int]:
 
 
 def _same_scene(before: np.ndarray, after: np.ndarray) -> bool:
-    """A flash, a jolt or a dropped frame is sudden too, but leaves the detail as it was."""
+    """Whether two frames have the same detail once aligned, as they do across a flash or a jolt."""
     details = []
     for picture in (before, after):
         grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32)
         details.append(cv2.GaussianBlur(grey, (0, 0), 0.7) - cv2.GaussianBlur(grey, (0, 0), 3))
-    moved = Carrier(before, details[0]).step(after, Passage(before, after).backward[0]).mask
+    moved = MaskWarper(before, details[0]).step(after, FlowSequence(before, after).backward[0]).mask
     return bool((moved * details[1]).sum() > ALIKE * np.linalg.norm(moved) * np.linalg.norm(details[1]))

@@ -1,4 +1,4 @@
-"""Everything that is settled before the first frame is rendered. Nothing here imports torch."""
+"""What is checked and decided before the first frame is rendered. Nothing here imports torch."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,10 +45,8 @@ def plan(clip: Clip, settings: Settings) -> Plan:
     background = None
     if isinstance(settings.background, Path):
         background = probe(settings.background, Settings(fps=clip.timeline.rate))
-    keep, garbage = (
-        tuple(check_region(region, clip, range(first, last + 1)) for region in given)
-        for given in (settings.keep, settings.garbage)
-    )
+    keep = tuple(check_region(region, clip, range(first, last + 1)) for region in settings.keep)
+    garbage = tuple(check_region(region, clip, range(first, last + 1)) for region in settings.garbage)
     return Plan(outputs, first, last, background, keep, garbage)
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from matting_core.composite.background import backgrounds
-from matting_core.composite.finish import Scene, backdrops, compose, finish
-from matting_core.matte.matte import Keyed, Matte
+from matting_core.composite.layers import CompositeInput, cached_backgrounds, compose, to_layers
+from matting_core.matte.matte import Matte, MattedFrame
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, to_depth
 from matting_core.media.outputs import open_writer, split_by_memory, video_encoding
@@ -46,19 +46,19 @@ def render_chunk(
     passes = split_by_memory(plan.outputs, clip)
     device = make_engine(settings).device
 
-    def scenes(stack: ExitStack, last_pass: bool) -> Iterator[Scene]:
-        lanes = stack.enter_context(share_cores(most_lanes(clip, chunk, settings)))
+    def composite_inputs(stack: ExitStack, last_pass: bool) -> Iterator[CompositeInput]:
+        workers = stack.enter_context(share_cores(most_lanes(clip, chunk, settings)))
         pictures = backgrounds(settings.background, plan.background, clip, chunk, clip.encoding)
-        behinds = backdrops(pictures, device, video_encoding(clip))
-        waiting = stack.enter_context(closing(ahead(((backdrop,) for backdrop in behinds), clip.large)))
-        frames = key_frames(source, clip, plan, shots, store, chunk, settings, lanes)
-        for keyed in stack.enter_context(closing(frames)):
+        cached = cached_backgrounds(pictures, device, video_encoding(clip))
+        waiting = stack.enter_context(closing(ahead(((background,) for background in cached), clip.large)))
+        frames = key_frames(source, clip, plan, shots, store, chunk, settings, workers)
+        for matted in stack.enter_context(closing(frames)):
             if last_pass and on_frame:
-                on_frame(keyed.index, keyed.matte)
+                on_frame(matted.index, matted.matte)
             elif on_pulse:
                 on_pulse()
-            yield Scene(_number(clip, keyed.index, settings), keyed, *next(waiting))
-            del keyed  # or its frames would stay in memory while the next are made
+            yield CompositeInput(_number(clip, matted.index, settings), matted, *next(waiting))
+            del matted  # or its frames would stay in memory while the next are made
 
     keep_freed_memory()
     for outputs in passes:
@@ -66,7 +66,8 @@ def render_chunk(
             writers = [stack.enter_context(open_writer(output, clip, folder / output)) for output in outputs]
             batcher = Batcher(device, (clip.height, clip.width))
             write = stack.enter_context(behind(writers, clip.large, batcher.size))
-            for layers in batcher.map(partial(finish, outputs), scenes(stack, outputs is passes[-1])):
+            inputs = composite_inputs(stack, outputs is passes[-1])
+            for layers in batcher.map(partial(to_layers, outputs), inputs):
                 write(layers)
                 del layers
                 if clip.large:
@@ -77,9 +78,10 @@ def render_chunk(
 
 def preview_composite(clip: Clip, plan: Plan, settings: Settings, index: int, matte: Matte) -> np.ndarray:
     """One frame's composite as display-referred uint8 RGB, from the matte that `on_frame` was given."""
-    behinds = backgrounds(settings.background, plan.background, clip, range(index, index + 1), DISPLAY)
-    keyed = Keyed(index, matte, matte.picture, matte.foreground)
-    (composite,) = compose([Scene("", keyed, next(backdrops(behinds, matte.alpha.device, DISPLAY)))], False)
+    pictures = backgrounds(settings.background, plan.background, clip, range(index, index + 1), DISPLAY)
+    matted = MattedFrame(index, matte, matte.picture, matte.foreground)
+    background = next(cached_backgrounds(pictures, matte.alpha.device, DISPLAY))
+    (composite,) = compose([CompositeInput("", matted, background)], False)
     return to_depth(np.asarray(composite), np.uint8)
 
 

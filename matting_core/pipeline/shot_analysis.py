@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from matting_core.matte.engine import STRIDE
+from matting_core.matte.natural.matter import STRIDE
 from matting_core.media.clip import Clip
 from matting_core.media.proxies import proxies
 from matting_core.media.read import Footage, common, widen
@@ -18,18 +18,18 @@ from matting_core.pipeline.shots import Report
 from matting_core.settings import Settings
 from matting_core.subject.candidate_sheet import draw_sheet
 from matting_core.subject.hints import read_hints
-from matting_core.subject.selection import OPENING, Caster, Casting
+from matting_core.subject.selection import OPENING, Selection, Selector
 from matting_core.subject.shot import Shot
-from matting_core.subject.track_loss import Watch
-from matting_core.subject.tracks import Cast
-from matting_core.tracking.propagator import Follower
+from matting_core.subject.track_loss import LossDetector
+from matting_core.subject.tracks import Tracks
+from matting_core.tracking.propagator import Propagator
 from matting_core.tracking.store import BLOCK, FrameCache, Store, block_name, write_arrays
 
 LOOKAHEAD = OPENING + 10
 
 
 class ShotAnalyser:
-    """Reads the clip from its start to a little past `frames` and the hints."""
+    """Finds the cuts, reading the clip from its start to a little past `frames` and the hints."""
 
     def __init__(
         self,
@@ -40,13 +40,12 @@ class ShotAnalyser:
         store: Store,
         folder: Path,
         report: Report,
+        sheets: bool = True,
     ) -> None:
         self.clip, self.frames, self.store, self.report, self._done = clip, frames, store, report, 0
-        self.settings, self.reel, hints = (
-            settings,
-            FrameCache(folder / "proxies", ".jpg"),
-            read_hints(settings, clip),
-        )
+        self.settings = settings
+        self.proxies = FrameCache(folder / "proxies", ".jpg")
+        hints = read_hints(settings, clip)
         self._painted_still = clip.frames == 1 and settings.only_painted  # which needs no SAM
         networks = Networks(pick_device(settings.device), settings.weights, settings.sam)
         if (settings.hinted or settings.mode == "subject") and not self._painted_still:
@@ -56,72 +55,73 @@ class ShotAnalyser:
 
         def kept() -> Iterator[np.ndarray]:
             for frame, picture in enumerate(proxies(source, clip, read)):
-                self.reel[frame] = picture
+                self.proxies[frame] = picture
                 report("find cuts", frame + 1, len(read))
                 yield picture
 
         self.spans = [range(*ends) for ends in pairwise([0, *find_cuts(kept()), read.stop])]
         by_shot = {span: own for span in self.spans if (own := {f: hints[f] for f in hints if f in span})}
-        follower = Follower(networks, self.reel, store, settings.quality == "best", lambda _: self._tell())
-        self.caster = Caster(follower, settings, by_shot, folder, stop)
+        propagator = Propagator(networks, self.proxies, store, settings.quality == "best", self._progress)
+        self.selector = Selector(propagator, settings, by_shot, folder, stop, sheets)
 
     def shots(self) -> list[Shot]:
-        return [self._settle(span) for span in self.spans if common(span, self.frames)]
+        """Select the subject of each shot that holds some of `frames`, and store its masks."""
+        return [self._analyse(span) for span in self.spans if common(span, self.frames)]
 
     def sheets(self) -> Iterator[Shot]:
-        """Only store each shot's sheet, with those marked that a run with no hint keeps."""
+        """Store only each shot's sheet, which marks the candidates that a run with no hint keeps."""
         for span in self.spans:
-            if common(span, self.frames) and not self.caster.is_blank(span):
-                self.caster.choose(casting := self.caster.unhinted(span))
-                yield self._record(casting, span)
+            if common(span, self.frames) and not self.selector.is_blank(span):
+                self.selector.choose(selection := self.selector.unhinted(span))
+                yield self._record(selection, span)
 
-    def _settle(self, span: range) -> Shot:
-        casting, frames = self.caster.casting(span), common(span, widen(self.frames, STRIDE, self.clip))
-        shot, cast = self._record(casting, frames), casting.cast
-        if not cast.kept and not shot.setups:
-            between_shots = len(self.spans) > 1 and self.caster.is_blank(span)
+    def _analyse(self, span: range) -> Shot:
+        selection, frames = self.selector.select(span), common(span, widen(self.frames, STRIDE, self.clip))
+        shot, tracks = self._record(selection, frames), selection.tracks
+        if not tracks.kept and not shot.setups:
+            between_shots = len(self.spans) > 1 and self.selector.is_blank(span)
             doubt = "" if between_shots else "no subject was found, so the matte is empty"
             return replace(shot, origin="none", doubt=doubt)
-        if not cast.kept and shot.origin != "screen":
+        if not tracks.kept and shot.origin != "screen":
             doubt = "the subject was not found, so all before the screen is kept"
             shot = replace(shot, origin="screen", doubt=doubt)
         if self._painted_still and (self.settings.trimap or not shot.setups):
             return replace(shot, setups=())
-        if cast.kept or cast.dropped:
-            shot = replace(shot, doubt=self._store_masks(cast, frames) or shot.doubt)
-        return replace(shot, kept=bool(cast.kept), dropped=bool(cast.dropped and shot.setups))
+        if tracks.kept or tracks.dropped:
+            shot = replace(shot, doubt=self._store_masks(tracks, frames) or shot.doubt)
+        return replace(shot, kept=bool(tracks.kept), dropped=bool(tracks.dropped and shot.setups))
 
-    def _record(self, casting: Casting, frames: range) -> Shot:
-        """And store its sheet, if it has one."""
+    def _record(self, selection: Selection, frames: range) -> Shot:
+        """The record of a selection. Its sheet of candidates, if it has one, is stored."""
         shot = Shot(
             first=frames.start,
             last=frames[-1],
-            origin=casting.origin,
-            setups=tuple(casting.setups),
-            candidates=len(casting.choice.masks) if casting.choice else 0,
-            chosen=casting.chosen,
-            doubt=casting.doubt,
+            origin=selection.origin,
+            setups=tuple(selection.setups),
+            candidates=len(selection.choice.masks) if selection.choice else 0,
+            chosen=selection.chosen,
+            doubt=selection.doubt,
         )
-        if choice := casting.choice:
+        if self.selector.sheets and (choice := selection.choice):
             size = self.clip.displayed_width, self.clip.height
-            sheet = draw_sheet(self.reel[choice.frame], choice.frame, choice.masks, shot.chosen, size)
+            sheet = draw_sheet(self.proxies[choice.frame], choice.frame, choice.masks, shot.chosen, size)
             self.store.write(shot.sheet, sheet)
         return shot
 
-    def _store_masks(self, cast: Cast, frames: range) -> str:
-        """Returns any doubt about them."""
-        watch = Watch(cast.kept)
-        cast.rewind(frames.start)
+    def _store_masks(self, tracks: Tracks, frames: range) -> str:
+        """Propagate the tracks over `frames` and store their masks. Returns any doubt about them."""
+        detector = LossDetector(tracks.kept)
+        tracks.propagate_back(frames.start)
         for start in frames[::BLOCK]:
             block = []
             for frame in range(start, min(start + BLOCK, frames.stop)):
-                block.append(cast.masks(frame))
-                watch.see(frame)
+                block.append(tracks.masks(frame))
+                detector.update(frame)
                 self._done += 1
-                self._tell()
+                self._progress()
             planes = {name: np.stack([masks[name] for masks in block]) for name in block[0]}
             write_arrays(self.store, block_name(frames.start, start), planes)
-        return watch.doubt()
+        return detector.doubt()
 
-    def _tell(self) -> None:
+    def _progress(self) -> None:
         self.report("follow subjects", min(self._done, len(self.frames)), len(self.frames))

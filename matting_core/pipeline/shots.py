@@ -1,4 +1,4 @@
-"""Settle every shot that a render touches. Torch is imported only if a subject has to be followed."""
+"""Analyse every shot that a render touches. Torch is imported only if a subject has to be tracked."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -21,14 +21,17 @@ def find_shots(
     store: Store,
     folder: Path,
     report: Report = lambda *_: None,
+    *,
+    sheets: bool = True,
 ) -> list[Shot]:
     """The shots that hold `frames`. Their masks go into `store`, from which a second call goes on.
 
-    `folder` is for scratch files, about 100 kB a frame. `report` may raise to stop the work.
+    `folder` is for scratch files, about 100 kB a frame. `report` may raise to stop the work. Without
+    `sheets`, no sheet of candidates is stored, and candidates are listed only where a hint picks by number.
     """
     plain = not settings.hinted and settings.mode != "subject"
     if (plain or insists_on_screen(settings)) and (setups := survey(source, clip, settings)) and plain:
         return [Shot(first=0, last=clip.frames - 1, origin="screen", setups=tuple(setups))]
     from matting_core.pipeline.shot_analysis import ShotAnalyser
 
-    return ShotAnalyser(source, clip, settings, frames, store, folder, report).shots()
+    return ShotAnalyser(source, clip, settings, frames, store, folder, report, sheets).shots()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from matting_core.tracking.store import to_cover
+from matting_core.ops.masks import to_cover
 
 WIDTH, TALLEST, GAP = 960, 720, 6
 PAPER, INK, CHOSEN = (24, 24, 24), (255, 255, 255), (255, 200, 0)
@@ -16,24 +16,16 @@ def draw_sheet(
 ) -> bytes:
     """A JPEG. `size` is the footage's displayed width and height, and `chosen` counts from 1."""
     scale = min(WIDTH / size[0], TALLEST / size[1])
-    large = cv2.resize(
-        picture, [max(8, round(scale * length)) for length in size], interpolation=cv2.INTER_CUBIC
-    )
+    shown = [max(8, round(scale * length)) for length in size]
+    large = cv2.resize(picture, shown, interpolation=cv2.INTER_CUBIC)
     small = cv2.resize(large, [length // 3 for length in large.shape[1::-1]], interpolation=cv2.INTER_AREA)
     cards = [_card(small, mask, number, number in chosen) for number, mask in enumerate(masks, 1)]
     across = min(WIDTH // max(small.shape[1], 100), 9)
     title = np.full((30, WIDTH, 3), PAPER, np.uint8)
-    _write(
-        title,
-        f"frame {frame}: --subject {frame}:N, --point {frame}:X,Y, --box {frame}:X0,Y0,X1,Y1",
-        (4, 21),
-        0.55,
-    )
-    rows = [
-        title,
-        _with_grid(large, size),
-        *(np.hstack(cards[i : i + across]) for i in range(0, len(cards), across)),
-    ]
+    usage = f"frame {frame}: --subject {frame}:N, --point {frame}:X,Y, --box {frame}:X0,Y0,X1,Y1"
+    _write(title, usage, (4, 21), 0.55)
+    rows = [title, _with_grid(large, size)]
+    rows += [np.hstack(cards[i : i + across]) for i in range(0, len(cards), across)]
     width = max(row.shape[1] for row in rows)
     sheet = np.vstack([_framed(row, width - row.shape[1], GAP) for row in rows])
     return cv2.imencode(".jpg", sheet[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()

@@ -4,80 +4,84 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from matting_core.models.sam import SURE, Guess, Prompt
-from matting_core.ops.regions import Place, blobs, corners, covers, grown, share_within
-from matting_core.subject.attention import salient_in
-from matting_core.tracking.propagator import Follower
-from matting_core.tracking.store import to_levels
+from matting_core.models.sam import SURE, MaskPrediction, Prompt
+from matting_core.ops.masks import to_levels
+from matting_core.ops.regions import Position, components, corners, covers, dilated, share_within
+from matting_core.subject.attention import saliency_at
+from matting_core.tracking.propagator import Propagator
 
 UNSURE = 0.7  # SAM's expected quality
-SLIVER = 0.2  # of a salient region: less is no one in a group, but a button or a stripe
+SLIVER = 0.2  # of a salient region: a smaller mask is a detail such as a button, not one person of a group
 BLURRED = 0.4  # a mask's undecided pixels, over its area
 NEAR = 12  # pixels of a mask: a key may keep what lies this near the subject
 
 
-def boxed(
-    follower: Follower, frame: int, box: Sequence[Place], inside: Sequence[Place], outside: Sequence[Place]
-) -> np.ndarray:
-    """The widest reading that is not empty."""
-    guesses = _ask(follower, frame, Prompt(inside, outside, box))
-    return to_levels(max(guesses, key=lambda guess: bool(guess.logits.max() > 0)).logits)
-
-
-def clicked(follower: Follower, frame: int, point: Place, outside: Sequence[Place]) -> np.ndarray:
-    """The whole thing at a click. Where SAM is unsure how far that goes, saliency says."""
-    guess = _widest(_ask(follower, frame, Prompt([point], outside)))
-    for blob in blobs(salient_in(follower, frame) > 0.5, 0):
-        partial = guess.quality < UNSURE or _area(guess) < SLIVER * blob.sum()
-        if partial and covers(blob, point) and not any(covers(blob, place) for place in outside):
-            return boxed(follower, frame, corners(blob), [point], outside)
-    return to_levels(guess.logits)
-
-
-def unwanted(
-    follower: Follower,
+def mask_in_box(
+    propagator: Propagator,
     frame: int,
-    point: Place,
-    wanted: Sequence[Place],
+    box: Sequence[Position],
+    inside: Sequence[Position],
+    outside: Sequence[Position],
+) -> np.ndarray:
+    """The levels of SAM's widest mask for a box that is not empty."""
+    predictions = propagator.predict(frame, Prompt(inside, outside, box))
+    return to_levels(max(predictions, key=lambda prediction: bool(prediction.logits.max() > 0)).logits)
+
+
+def mask_at_point(
+    propagator: Propagator, frame: int, point: Position, outside: Sequence[Position]
+) -> np.ndarray:
+    """The levels of the whole object at a point. Where SAM is unsure of its extent, saliency gives a box."""
+    prediction = _widest(propagator.predict(frame, Prompt([point], outside)))
+    for component in _components_at(saliency_at(propagator, frame) > 0.5, point):
+        partial = prediction.quality < UNSURE or _area(prediction) < SLIVER * component.sum()
+        if partial and not any(covers(component, place) for place in outside):
+            return mask_in_box(propagator, frame, corners(component), [point], outside)
+    return to_levels(prediction.logits)
+
+
+def mask_at_not_point(
+    propagator: Propagator,
+    frame: int,
+    point: Position,
+    wanted: Sequence[Position],
     subject: np.ndarray | None,
     screen: np.ndarray | None,
 ) -> np.ndarray | None:
-    """The widest thing at a not-point that is not the subject; None if nothing there would be kept."""
-    if subject is not None and not covers(subject if screen is None else grown(subject, NEAR), point):
+    """The levels of the widest object at a not-point, short of the subject; None if nothing there is kept."""
+    if subject is not None and not covers(subject if screen is None else dilated(subject, NEAR), point):
         return None
-    guesses = _ask(follower, frame, Prompt([point], wanted))
-    things = [] if screen is None else [blob for blob in blobs(grown(~screen, 1), 0) if covers(blob, point)]
-    if screen is not None and not things:  # it is bare screen, or something too thin to show here
-        guesses = [guess for guess in guesses if _area(guess) < 0.02 * screen.size]
-    parts = [_part_at(guess, point, things) for guess in guesses]
+    predictions = propagator.predict(frame, Prompt([point], wanted))
+    keyed = [] if screen is None else _components_at(dilated(~screen, 1), point)
+    if screen is not None and not keyed:  # it is bare screen, or something too thin to show here
+        predictions = [prediction for prediction in predictions if _area(prediction) < 0.02 * screen.size]
+    parts = [_part_at(prediction, point, keyed) for prediction in predictions]
 
-    def harmless(region: np.ndarray) -> bool:
+    def spares_subject(region: np.ndarray) -> bool:
         spares = subject is None or share_within(subject, region) < 0.8
         return bool(region.any() and spares and not any(covers(region, place) for place in wanted))
 
-    parts = [part for part in parts if harmless(part.logits > 0)]
+    parts = [part for part in parts if spares_subject(part.logits > 0)]
     return to_levels(_widest(parts).logits) if parts else None
 
 
-def _widest(guesses: list[Guess]) -> Guess:
-    """Of those that are crisp or about the best. SAM thinks little of a whole thing when shown a detail."""
-    good = 0.6 * max(guess.quality for guess in guesses)
-    sound = (
-        g for g in guesses if g.quality >= good or np.count_nonzero(np.abs(g.logits) < 1) < BLURRED * _area(g)
-    )
+def _widest(predictions: list[MaskPrediction]) -> MaskPrediction:
+    """The largest of the masks that have crisp edges or a high score. SAM's score alone favours details."""
+    good = 0.6 * max(prediction.quality for prediction in predictions)
+    sound = (p for p in predictions if p.quality >= good or (np.abs(p.logits) < 1).sum() < BLURRED * _area(p))
     return max(sound, key=_area)
 
 
-def _part_at(guess: Guess, point: Place, things: list[np.ndarray]) -> Guess:
-    """Only what is joined to the point, and lies on the keyed thing there if there is one."""
-    region = grown(np.all([guess.logits > 0, *things], 0), 2)
-    joined = np.any([region & False, *(blob for blob in blobs(region, 0) if covers(blob, point))], 0)
-    return guess._replace(logits=np.where(joined, guess.logits, -SURE))
+def _part_at(prediction: MaskPrediction, point: Position, keyed: list[np.ndarray]) -> MaskPrediction:
+    """The part of a mask that is connected to the point, and lies within the `keyed` regions."""
+    region = dilated(np.all([prediction.logits > 0, *keyed], 0), 2)
+    joined = np.any([region & False, *_components_at(region, point)], 0)
+    return prediction._replace(logits=np.where(joined, prediction.logits, -SURE))
 
 
-def _ask(follower: Follower, frame: int, prompt: Prompt) -> list[Guess]:
-    return follower.networks.sam.outline(follower.see(frame), prompt)
+def _components_at(region: np.ndarray, point: Position) -> list[np.ndarray]:
+    return [part for part in components(region, 0) if covers(part, point)]
 
 
-def _area(guess: Guess) -> int:
-    return int(np.count_nonzero(guess.logits > 0))
+def _area(prediction: MaskPrediction) -> int:
+    return int(np.count_nonzero(prediction.logits > 0))

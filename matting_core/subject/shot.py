@@ -1,4 +1,4 @@
-"""What was settled about each shot before its frames are matted."""
+"""What the analysis found out about a shot, for matting its frames."""
 
 from dataclasses import dataclass
 from typing import Literal

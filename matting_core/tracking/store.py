@@ -8,8 +8,9 @@ from typing import Protocol
 import cv2
 import numpy as np
 
+from matting_core.ops.masks import to_logits
+
 BLOCK = 120  # frames whose masks are kept together
-STEPS = 12  # of a stored logit, to each 1
 
 
 class Store(Protocol):
@@ -54,25 +55,6 @@ class FrameCache:
         return (self.folder.path / str(frame)).exists()
 
 
-def to_levels(logits: np.ndarray) -> np.ndarray:
-    """A mask as it is stored: uint8, with the object at 128 and above."""
-    return np.clip(logits * STEPS + 128, 8, 247).astype(np.uint8)
-
-
-def to_logits(levels: np.ndarray) -> np.ndarray:
-    return (levels.astype(np.float32) - 127.5) / STEPS
-
-
-def to_cover(levels: np.ndarray) -> np.ndarray:
-    """A stored mask in 0..1."""
-    return 1 / (1 + np.exp(-to_logits(levels)))
-
-
-def from_cover(cover: np.ndarray) -> np.ndarray:
-    cover = np.clip(cover, 1e-5, 1 - 1e-5)
-    return to_levels(np.log(cover / (1 - cover)))
-
-
 def write_arrays(store: Store, name: str, arrays: Mapping[str, np.ndarray]) -> None:
     np.savez_compressed(packed := io.BytesIO(), **arrays)  # type: ignore[arg-type]
     store.write(f"{name}.npz", packed.getvalue())
@@ -84,7 +66,7 @@ def read_arrays(store: Store, name: str) -> dict[str, np.ndarray] | None:
 
 
 def block_name(first: int, frame: int) -> str:
-    """Of the masks around `frame`, in a shot whose masks begin at `first`."""
+    """The name of the block that holds `frame`, in a shot whose masks begin at `first`."""
     return f"masks-{frame - (frame - first) % BLOCK}"
 
 

@@ -16,24 +16,23 @@ DCT = tuple(
 )
 
 
-def record(dice: RandomFields, picture: Tensor, coded: float) -> Tensor:
-    """`picture` as it comes out of a file; a share `coded` of the batch is subsampled and compressed."""
+def degrade(rng: RandomFields, picture: Tensor, coded: float) -> Tensor:
+    """Nx3xSxS pictures as they come out of a file. A share `coded` of them is subsampled and compressed."""
     luma, chroma = _mix(picture, TO_YUV).split([1, 2], 1)
-    luma = luma + dice.chance(0.3 * coded) * dice.uniform(0, 1.2) * (
-        luma - blur(luma, dice.uniform(0.7, 1.8))
-    )
-    grain = dice.log_uniform(0.001, 0.008 + 0.014 * coded)
-    noise = blur(torch.randn_like(picture), dice.uniform(0, 0.8), 2) * grain
-    luma, chroma = luma + noise[:, :1], chroma + noise[:, 1:] * dice.uniform(0.3, 1.2)
+    sharpening = rng.chance(0.3 * coded) * rng.uniform(0, 1.2)
+    luma = luma + sharpening * (luma - blur(luma, rng.uniform(0.7, 1.8)))
+    grain = rng.log_uniform(0.001, 0.008 + 0.014 * coded)
+    noise = blur(torch.randn_like(picture), rng.uniform(0, 0.8), 2) * grain
+    luma, chroma = luma + noise[:, :1], chroma + noise[:, 1:] * rng.uniform(0.3, 1.2)
 
-    lossy = dice.chance(coded)
-    step = lossy * dice.chance(0.85) * dice.log_uniform(0.006, 0.07) + 1e-4
-    half = dice.shift(chroma, dice.chance(0.4) * dice.normal(0.4), dice.chance(0.2) * dice.normal(0.3))
-    half = blur(F.avg_pool2d(half, 2), dice.chance(0.5) * dice.log_uniform(0.3, 1.1), 3)
-    half = _compress(dice, half, step * dice.uniform(0.7, 1.4))
+    lossy = rng.chance(coded)
+    step = lossy * rng.chance(0.85) * rng.log_uniform(0.006, 0.07) + 1e-4
+    half = rng.shift(chroma, rng.chance(0.4) * rng.normal(0.4), rng.chance(0.2) * rng.normal(0.3))
+    half = blur(F.avg_pool2d(half, 2), rng.chance(0.5) * rng.log_uniform(0.3, 1.1), 3)
+    half = _compress(rng, half, step * rng.uniform(0.7, 1.4))
     smooth = F.interpolate(half, scale_factor=2.0, mode="bilinear")
-    chroma = chroma.lerp(F.interpolate(half, scale_factor=2.0).lerp(smooth, dice.chance(0.4)), lossy)
-    rgb = _mix(torch.cat([_compress(dice, luma, step), chroma], 1), TO_RGB)
+    chroma = chroma.lerp(F.interpolate(half, scale_factor=2.0).lerp(smooth, rng.chance(0.4)), lossy)
+    rgb = _mix(torch.cat([_compress(rng, luma, step), chroma], 1), TO_RGB)
     return (rgb.clamp(0, 1) * 255).round() / 255
 
 
@@ -42,14 +41,13 @@ def _mix(picture: Tensor, matrix: tuple[tuple[float, ...], ...]) -> Tensor:
     return columns[0] * picture[:, :1] + columns[1] * picture[:, 1:2] + columns[2] * picture[:, 2:]
 
 
-def _compress(dice: RandomFields, planes: Tensor, step: Tensor) -> Tensor:
+def _compress(rng: RandomFields, planes: Tensor, step: Tensor) -> Tensor:
     """Quantise 8x8 cosine transforms with a dead zone, more coarsely at high frequencies."""
     basis = constant(DCT, planes.device)
     transform = torch.kron(basis, basis)
     frequency = torch.arange(8, device=planes.device)
-    steps = step[..., None] * (
-        1 + dice.uniform(0, 0.2)[..., None] * (frequency + frequency[:, None]).flatten()
-    )
+    coarser = rng.uniform(0, 0.2)[..., None] * (frequency + frequency[:, None]).flatten()
+    steps = step[..., None] * (1 + coarser)
     blocks = F.pixel_unshuffle(planes, 8).unflatten(1, (-1, 64)).movedim(2, -1)
     levels = blocks @ transform.T / steps
     blocks = ((levels.abs() + 0.38).floor() * levels.sign() * steps) @ transform

@@ -5,12 +5,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from matting_core.models.encoder_decoder import Coarse
-from matting_core.models.matting_network import Network
+from matting_core.models.matting_network import MattingNetwork
 from matting_core.models.refinement import Refined, trim
 from matting_core.ops.cells import Cells, Seeds, given_seeds
 from matting_core.screen.despill import excess, limit_axes, limit_colour
 from matting_core.screen.seeds import screen_seeds
-from matting_core.training.scenes import Scenes
+from matting_core.training.examples import Examples
 
 WEIGHTS = {
     "alpha": 1.0, "composition": 0.5, "coarse": 0.2, "squared": 3.0, "gradient": 0.8, "pyramid": 0.4,
@@ -18,25 +18,25 @@ WEIGHTS = {
 }  # fmt: skip
 
 
-def losses(network: Network, keyed: Scenes | None, hinted: Scenes | None) -> dict[str, Tensor]:
+def losses(
+    network: MattingNetwork, on_screens: Examples | None, with_trimaps: Examples | None
+) -> dict[str, Tensor]:
     """The losses by name, over the examples on screens and those with trimaps."""
     inputs: list[tuple[Cells, Seeds]] = []
     free = []  # 1 where the answer is the network's to give
-    if keyed is not None:
-        cells = network.cells(keyed.picture.permute(0, 2, 3, 1))
-        inputs.append((cells, screen_seeds(cells, keyed.hint)))
-        free.append(torch.ones_like(keyed.alpha))
-    if hinted is not None:
-        inputs.append(
-            (network.cells(hinted.picture.permute(0, 2, 3, 1)), given_seeds(hinted.hint, network.cell))
-        )
-        free.append((hinted.hint == 0.5).float())
+    if on_screens is not None:
+        cells = network.cells(on_screens.picture.permute(0, 2, 3, 1))
+        inputs.append((cells, screen_seeds(cells, on_screens.hint)))
+        free.append(torch.ones_like(on_screens.alpha))
+    if with_trimaps is not None:
+        cells = network.cells(with_trimaps.picture.permute(0, 2, 3, 1))
+        inputs.append((cells, given_seeds(with_trimaps.hint, network.cell)))
+        free.append((with_trimaps.hint == 0.5).float())
     cells, seeds = (
         type(parts[0])(*map(torch.cat, zip(*parts, strict=True))) for parts in zip(*inputs, strict=True)
     )
-    truth = [
-        torch.cat(parts) for parts in zip(*(s[:5] for s in (keyed, hinted) if s is not None), strict=True)
-    ]
+    batches = (batch[:5] for batch in (on_screens, with_trimaps) if batch is not None)
+    truth = [torch.cat(parts) for parts in zip(*batches, strict=True)]
 
     coarse = network.coarse(cells, seeds)
     named, band = _cell_losses(coarse, network.cell, *truth[1:])
@@ -46,29 +46,26 @@ def losses(network: Network, keyed: Scenes | None, hinted: Scenes | None) -> dic
     refined = Refined(*(F.pixel_shuffle(part.flatten(1, 2), fold) for part in folded))
     cast = F.interpolate(spread[:, :4], scale_factor=float(fold))
     band = F.interpolate(band, scale_factor=float(network.cell)) * torch.cat(free)
-    band, cast, picture, alpha, foreground, lit, background = (
-        trim(x, network.refine.halo) for x in (band, cast, *truth)
-    )
+    trimmed = (trim(x, network.refine.halo) for x in (band, cast, *truth))
+    band, cast, picture, alpha, foreground, lit, background = trimmed
     edge, axes = band, limit_axes(seeds.key)
     # A picture full of veil counts for more than one with a single edge, but not in proportion.
     area = band.mean((1, 2, 3), keepdim=True)
     band = band * 2 / (area + area.mean() + 1e-3)
 
-    error, coarse_error = _beyond(refined.alpha, alpha), _beyond(refined.coarse_alpha, alpha)
+    error, coarse_error = _clamped_error(refined.alpha, alpha), _clamped_error(refined.coarse_alpha, alpha)
     # The true colours mixed by a wrong alpha miss the picture by the error times their difference.
     span = (lit - background).abs().mean(1, keepdim=True) * band
     pyramid, level = [], error * band
     for _ in range(3):
         level = F.avg_pool2d(level, 2)
         pyramid.append(level.abs().mean())
-    steps = (error.diff(dim=2).abs() * band[:, :, 1:]).mean() + (
-        error.diff(dim=3).abs() * band[..., 1:]
-    ).mean()
+    steps = (error.diff(dim=2).abs() * band[:, :, 1:]).mean()
+    steps = steps + (error.diff(dim=3).abs() * band[..., 1:]).mean()
     colour = limit_colour(picture - cast[:, :3] + refined.correction * edge, axes, cast[:, 3:])
     shown, straight_error = alpha + error.clamp(-1, 1), (colour - foreground).abs().mean(1, keepdim=True)
-    colour_error = (colour * shown - foreground * alpha).abs().mean(
-        1, keepdim=True
-    ) + 0.4 * alpha.sqrt() * straight_error
+    colour_error = (colour * shown - foreground * alpha).abs().mean(1, keepdim=True)
+    colour_error = colour_error + 0.4 * alpha.sqrt() * straight_error
     tinge = (excess(colour, axes) - excess(foreground, axes)).relu() * shown.detach().clamp(0, 1)
     return named | {
         "alpha": (_charbonnier(error) * band).mean(),
@@ -98,7 +95,7 @@ def _cell_losses(
 
     cover = F.avg_pool2d(alpha, cell)
     cast = F.avg_pool2d((lit - foreground) * alpha, cell) / (cover + 1e-3)
-    over = _beyond(coarse.spill, cast)
+    over = _clamped_error(coarse.spill, cast)
     named = {
         "trimap": -(classes * belief).sum(1).mean(),
         # Taking a subject's own colour away is worse than leaving some spill.
@@ -110,7 +107,7 @@ def _cell_losses(
     return named, band
 
 
-def _beyond(predicted: Tensor, true: Tensor) -> Tensor:
+def _clamped_error(predicted: Tensor, true: Tensor) -> Tensor:
     """The error, but none where clamping to 0..1 gives the truth. Unlike a clamp it keeps the gradient."""
     error = predicted - true
     return error * ~(((true <= 0.002) & (error < 0)) | ((true >= 0.998) & (error > 0)))

@@ -1,4 +1,4 @@
-"""The packed material that composites are made from. It lives on the training device."""
+"""The pictures that training composites are made from, held on the training device."""
 
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -11,13 +11,14 @@ import torch
 from torch import Tensor
 
 from matting_core.errors import InputError
-from matting_core.training.figures import INTRICATE, Mix, Pen
+from matting_core.media.color import to_depth
+from matting_core.training.figures import INTRICATE, FigureGenerator, Mix
 
 PICTURES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp"}
 MOST_PHOTOS = 2000
 
 
-class Bank(NamedTuple):
+class Material(NamedTuple):
     """Each is NxCxSxS, uint8."""
 
     photos: Tensor  # RGB
@@ -25,7 +26,7 @@ class Bank(NamedTuple):
     cutouts: Tensor | None  # a studio's own: straight RGB and alpha
 
 
-def pack(
+def load_material(
     photos: Path,
     data: Path | None,
     figures: int,
@@ -33,7 +34,8 @@ def pack(
     seed: int,
     device: torch.device,
     mix: Mix = INTRICATE,
-) -> Bank:
+) -> Material:
+    """Squares of `size` pixels: the `photos`, so many drawn `figures`, and the cut-outs in `data`."""
     random.seed(seed)
     torch.manual_seed(seed)
 
@@ -42,11 +44,9 @@ def pack(
 
     cutouts = None if data is None else stack(_cutouts(data, size, figures))
     with ThreadPoolExecutor() as pool:
-        squares = list(
-            pool.map(lambda path: _square(path, min(size, 512)), pictures_in(photos)[:MOST_PHOTOS])
-        )
-    pen = Pen(size, device)
-    return Bank(stack(squares), torch.stack([pen.figure(mix) for _ in range(figures)]), cutouts)
+        squares = [*pool.map(lambda path: _square(path, min(size, 512)), pictures_in(photos)[:MOST_PHOTOS])]
+    generator = FigureGenerator(size, device)
+    return Material(stack(squares), torch.stack([generator.figure(mix) for _ in range(figures)]), cutouts)
 
 
 def pictures_in(folder: Path) -> list[Path]:
@@ -92,17 +92,14 @@ def _transparent(path: Path) -> np.ndarray:
     picture = read_picture(path, cv2.IMREAD_UNCHANGED)
     if picture.shape[2:] != (4,):
         raise InputError(f"{path} has no alpha channel; give RGBA pictures, or the folders fg/ and alpha/")
-    white = np.iinfo(picture.dtype).max if picture.dtype.kind == "u" else 1
-    return cv2.cvtColor(cv2.convertScaleAbs(picture, alpha=255 / white), cv2.COLOR_BGRA2RGBA)
+    return cv2.cvtColor(to_depth(picture, np.uint8), cv2.COLOR_BGRA2RGBA)
 
 
 def _paired(path: Path, alphas: dict[str, Path]) -> np.ndarray:
     if path.stem not in alphas:
         raise InputError(f"{path} has no picture of the same name in alpha/")
-    rgb, alpha = (
-        read_picture(path, cv2.IMREAD_COLOR)[..., ::-1],
-        read_picture(alphas[path.stem], cv2.IMREAD_GRAYSCALE),
-    )
+    rgb = read_picture(path, cv2.IMREAD_COLOR)[..., ::-1]
+    alpha = read_picture(alphas[path.stem], cv2.IMREAD_GRAYSCALE)
     if rgb.shape[:2] != alpha.shape:
         sizes = " and ".join(f"{picture.shape[1]}x{picture.shape[0]}" for picture in (rgb, alpha))
         raise InputError(f"{path} and its alpha differ in size: {sizes}")

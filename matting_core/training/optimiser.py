@@ -1,4 +1,4 @@
-"""How a network's weights follow their gradients."""
+"""The optimiser that every network is trained with."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -30,10 +30,8 @@ class Optimiser:
                 old = int(name.startswith("backbone."))
                 muon = weight.ndim == 4 and by_muon(name)
                 (self.groups[weight.shape, old] if muon else rest[old]).append(weight)
-        self.momenta = [
-            torch.zeros(len(group), shape[0], shape[1:].numel(), device=device)
-            for (shape, _), group in self.groups.items()
-        ]
+        shapes = ((len(group), shape[0], shape[1:].numel()) for (shape, _), group in self.groups.items())
+        self.momenta = [torch.zeros(shape, device=device) for shape in shapes]
         parts = [{"params": part, "lr": rate} for part, rate in zip(rest, self.rate, strict=True) if part]
         self.adam = torch.optim.Adam(parts, betas=(0.9, 0.98), capturable=device.type == "cuda")
         self.losses: dict[str, Tensor] = {}
@@ -43,16 +41,14 @@ class Optimiser:
         self.rate[1].fill_(rate * self.share)
 
     def learn(self, losses: dict[str, Tensor], rate: float) -> None:
-        """One step down the sum of `losses`."""
+        """Take one step on the sum of `losses`, at the learning rate `rate`."""
         self.set_rate(rate)
         self.network.zero_grad()
         torch.stack(list(losses.values())).sum().backward()
         self.update()
         # A running mean, since one small batch says little.
-        self.losses = {
-            name: self.losses.get(name, loss).detach().lerp(loss.detach(), 0.02)
-            for name, loss in losses.items()
-        }
+        for name, loss in losses.items():
+            self.losses[name] = self.losses.get(name, loss).detach().lerp(loss.detach(), 0.02)
 
     def update(self) -> None:
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
@@ -60,7 +56,7 @@ class Optimiser:
         self._muon()
 
     def wait(self) -> None:
-        """Until the last step has changed the network."""
+        """Block until the last step has changed the network."""
 
     def state(self) -> dict[str, Tensor]:
         tensors = {f"network.{name}": weight for name, weight in self.network.state_dict().items()}

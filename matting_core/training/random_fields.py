@@ -58,11 +58,11 @@ class RandomFields:
         (x, y), angle = self.pixels(), self.uniform(0, math.tau)
         return x * angle.cos() + y * angle.sin()
 
-    def view(self, bank: Tensor, zoom: Tensor) -> Tensor:
-        """A random part of a random picture in the uint8 `bank`: turned, mirrored, enlarged by `zoom`."""
-        chosen = bank[torch.randint(len(bank), (self.count,), device=self.device)].float()
+    def view(self, pictures: Tensor, zoom: Tensor) -> Tensor:
+        """A random part of a random picture in the uint8 `pictures`: turned, mirrored, enlarged by `zoom`."""
+        chosen = pictures[torch.randint(len(pictures), (self.count,), device=self.device)].float()
         (x, y), angle = self.pixels(), self.uniform(0, math.tau)
-        reach = self.size / bank.shape[-1] / zoom
+        reach = self.size / pictures.shape[-1] / zoom
         x, y = x * reach * (2 * self.chance(0.5) - 1), y * reach * self.log_uniform(0.85, 1.15)
         slack = (1.15 - reach).clamp(min=0.15)
         u = x * angle.cos() - y * angle.sin() + slack * self.uniform(-1, 1)

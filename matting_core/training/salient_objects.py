@@ -4,12 +4,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from safetensors.torch import load_file
 from torch import Tensor
 
 from matting_core.errors import InputError
-from matting_core.models.hub import model_folder
-from matting_core.models.mobilenet import PRETRAINED, Backbone
 from matting_core.training.material import pictures_in, read_picture
 
 Pair = tuple[Path, Path]
@@ -35,11 +32,6 @@ def read_pair(pair: Pair) -> np.ndarray:
     return np.dstack([picture, cv2.resize(read_picture(pair[1], cv2.IMREAD_GRAYSCALE), picture.shape[1::-1])])
 
 
-def pretrain(backbone: Backbone) -> None:
-    folder = model_folder(PRETRAINED, "go online once, or fine-tune the shipped network with --start")
-    backbone.adopt(load_file(folder / "model.safetensors"))
-
-
-def missed(found: Tensor, true: Tensor) -> Tensor:
-    """1 - Dice."""
+def dice_loss(found: Tensor, true: Tensor) -> Tensor:
+    """1 less the mean Dice coefficient of two NxCxHxW batches of masks in 0..1."""
     return 1 - ((2 * (found * true).sum((1, 2, 3)) + 1) / ((found + true).sum((1, 2, 3)) + 1)).mean()

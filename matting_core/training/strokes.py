@@ -1,4 +1,4 @@
-"""Curves drawn as clouds of points: one brush for hair, fur, leaves, wire and limbs."""
+"""Curves drawn as clouds of points: they make hair, fur, leaves, wire and limbs."""
 
 import math
 from typing import NamedTuple
@@ -38,10 +38,10 @@ def paint(
     """Draw KxM `points` with the KxM `width` in pixels. `shade` and `depth` are KxM or Kx1."""
     tangent = torch.gradient(torch.view_as_real(points), dim=1)[0]
     tangent = torch.view_as_complex(tangent.contiguous())
-    lanes = max(1, math.ceil(float(width.max()) / STEP))
-    across = (torch.arange(lanes, device=points.device) + 0.5) / lanes - 0.5
+    lines = max(1, math.ceil(float(width.max()) / STEP))
+    across = (torch.arange(lines, device=points.device) + 0.5) / lines - 0.5
     spots = points[..., None] + (1j * tangent.sgn() * width)[..., None] * across
-    mass = (tangent.abs() * width / lanes)[..., None].expand(spots.shape)
+    mass = (tangent.abs() * width / lines)[..., None].expand(spots.shape)
     tint = torch.rand(len(points), 1, 1, device=points.device)
     shade = shade[..., None] * (1 + roundness * (across * 2 * (2 * tint - 1) - 3 * across**2))
     # Nearer strokes weigh exponentially more, which hides those behind them.
@@ -52,12 +52,8 @@ def paint(
     x, y = ((part.flatten() + 1).clamp(0, size + 1) for part in (spots.real, spots.imag))
     index, fx, fy = y.long() * side + x.long(), x.frac()[:, None], y.frac()[:, None]
     canvas, values = values.new_zeros(side * side, 5), values.view(-1, 5)
-    for offset, share in (
-        (0, (1 - fx) * (1 - fy)),
-        (1, fx * (1 - fy)),
-        (side, (1 - fx) * fy),
-        (side + 1, fx * fy),
-    ):
+    shares = (1 - fx) * (1 - fy), fx * (1 - fy), (1 - fx) * fy, fx * fy
+    for offset, share in zip((0, 1, side, side + 1), shares, strict=True):
         canvas.index_add_(0, index + offset, values * share)
     density, total, *sums = canvas.T.view(5, side, side)[:, 1:-2, 1:-2]
     return Drawing(density, *(part / (total + 1e-20) for part in sums))

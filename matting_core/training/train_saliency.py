@@ -8,55 +8,34 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.models import checkpoint
-from matting_core.models.nldf import SIDE, Saliency
-from matting_core.ops.device import pick_device
+from matting_core.models.nldf import SIDE, SaliencyNetwork
 from matting_core.training.optimiser import Optimiser
-from matting_core.training.salient_objects import Pair, missed, pretrain, read_pair, salient_pairs
+from matting_core.training.salient_objects import Pair, dice_loss, read_pair, salient_pairs
 from matting_core.training.trainer import Trainer
 
 RATE, BACKBONE_SHARE = 3e-3, 0.1
-SIDES = ((0.45, 160), (0.85, 224), (1, SIDE))  # until each share of the course; small pictures are cheap
+SIDES = ((0.45, 160), (0.85, 224), (1, SIDE))  # until each share of the run; small pictures are cheap
 SOBEL = ((-1.0, 0.0, 1.0), (-2.0, 0.0, 2.0), (-1.0, 0.0, 1.0))
 
 
-def train_saliency(
-    out: Path,
-    *,
-    data: Path,
-    start: Path | None = None,
-    steps: int = 5000,
-    minutes: float | None = None,
-    batch: int | None = None,
-    seed: int = 0,
-    device: str = "auto",
-) -> None:
-    """Train on the pictures and masks in `data`, into OUT/saliency.safetensors."""
-    pairs, where, batch = salient_pairs(data), pick_device(device), batch or 16
-    torch.manual_seed(seed)
-    network = Saliency()
-    if start:
-        checkpoint.load_into(network, start)
-    else:
-        pretrain(network.backbone)
+def train_saliency(trainer: Trainer, data: Path, batch: int | None = None) -> None:
+    """Train on the pictures and masks in `data`."""
+    pairs, where, seed, batch = salient_pairs(data), trainer.device, trainer.seed, batch or 16
+    network = trainer.initial(SaliencyNetwork())
     # The finest scales and the filters on single channels cost most to train, and gain least.
     for name, weight in network.backbone.named_parameters():
         weight.requires_grad_(name.startswith(("scales.3", "scales.4")) and ".filter." not in name)
-    learner = Optimiser(
-        network, where, lambda name: not ("head" in name or "backbone" in name), BACKBONE_SHARE
-    )
-    course = Trainer(out, {"saliency": learner}, f"saliency, seed {seed}, batch {batch}", steps, minutes)
-    for step, done, pace in course.lessons(seed):
-        side, random = (
-            next(side for until, side in SIDES if done < until),
-            np.random.default_rng([seed, step]),
-        )
+    optimiser = Optimiser(network, where, lambda n: "head" not in n and "backbone" not in n, BACKBONE_SHARE)
+    schedule = trainer.schedule({"saliency": optimiser}, f"saliency, seed {seed}, batch {batch}")
+    for step, done, rate in schedule:
+        side = next(side for until, side in SIDES if done < until)
+        random = np.random.default_rng([seed, step])
         epoch, first = divmod(step * batch, len(pairs))
         order = np.random.default_rng([seed, epoch, 0]).permutation(len(pairs))
         chosen = order.take(range(first, first + batch), mode="wrap")
         views = torch.from_numpy(np.stack([_view(pairs[index], side, random) for index in chosen]))
         pictures, masks = (views.to(where).permute(0, 3, 1, 2) / 255).split(3, 1)
-        learner.learn(losses(network(pictures), F.avg_pool2d(masks, 2)), RATE * pace)
+        optimiser.learn(losses(network(pictures), F.avg_pool2d(masks, 2)), RATE * rate)
 
 
 def losses(logits: Tensor, masks: Tensor) -> dict[str, Tensor]:
@@ -64,8 +43,8 @@ def losses(logits: Tensor, masks: Tensor) -> dict[str, Tensor]:
     found = logits.sigmoid()
     return {
         "entropy": F.binary_cross_entropy_with_logits(logits, masks),
-        "boundary": 0.3 * missed(_boundary(found), _boundary(masks)),
-        "area": missed(found, masks),
+        "boundary": 0.3 * dice_loss(_boundary(found), _boundary(masks)),
+        "area": dice_loss(found, masks),
     }
 
 

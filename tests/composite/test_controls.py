@@ -11,7 +11,7 @@ import torch
 from matting_core.composite.blur import blurred
 from matting_core.composite.controls import adjust
 from matting_core.errors import InputError
-from matting_core.matte.matte import Matte
+from matting_core.matte.matte import Grid, Matte
 from matting_core.media.color import to_depth, to_float
 from matting_core.media.probe import probe
 from matting_core.screen.survey import survey
@@ -26,7 +26,11 @@ def adjusted(alpha=ALPHA, picture=None, dtype=np.uint8, keep=None, garbage=None,
     picture = torch.from_numpy(to_depth(screen_frame(0) if picture is None else picture, dtype))
     plate = (torch.tensor(GREEN) / 255)[:, None, None].expand(3, 12, 20)
     matte = Matte(
-        picture, torch.from_numpy(to_depth(alpha, dtype)), picture, 8, torch.zeros(2, 12, 20), plate, plate
+        picture,
+        torch.from_numpy(to_depth(alpha, dtype)),
+        picture,
+        Grid(8, torch.zeros(2, 12, 20), plate),
+        plate,
     )
     result = adjust(matte, Settings(**options), keep, garbage)
     return to_float(result.alpha.numpy()), to_depth(result.foreground.numpy(), np.uint8).astype(int)
@@ -69,13 +73,13 @@ def test_shadows_darken_the_background_but_rigging_does_not(strength):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_white_is_always_kept_or_removed_whatever_else_is_set(seed):
-    dice = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     keep, garbage = (
-        cv2.resize(dice.choice(np.float32([0, 0, 0.4, 1]), (6, 10)), (160, 96), interpolation=0) for _ in "ab"
+        cv2.resize(rng.choice(np.float32([0, 0, 0.4, 1]), (6, 10)), (160, 96), interpolation=0) for _ in "ab"
     )
     alpha, foreground = adjusted(
-        dtype=[np.uint8, np.float32][seed % 2], keep=keep, garbage=garbage, clip_black=dice.uniform(0, 0.4),
-        choke=dice.uniform(-5, 5), feather=dice.uniform(0, 5), shadows=dice.random(),
+        dtype=[np.uint8, np.float32][seed % 2], keep=keep, garbage=garbage, clip_black=rng.uniform(0, 0.4),
+        choke=rng.uniform(-5, 5), feather=rng.uniform(0, 5), shadows=rng.random(),
     )  # fmt: skip
     kept = (keep == 1) & (garbage == 0)
     assert alpha.min() >= 0 and alpha.max() <= 1

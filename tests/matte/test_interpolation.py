@@ -2,27 +2,28 @@ import cv2
 import numpy as np
 import pytest
 
-from matting_core.matte.engine import STRIDE, MattingEngine
-from matting_core.ops.motion import shrink
+from matting_core.matte.engine import MattingEngine
+from matting_core.matte.natural.matter import STRIDE, NaturalMatter
+from matting_core.ops.masks import to_mask_size
 from tests.outdoors import BLUE, RED, disc, ground, overlaps, scene
 
 
 @pytest.fixture
 def solved(monkeypatch):
     """The pictures that reach the matting network."""
-    seen, sketch = [], MattingEngine._sketch
+    seen, sketch = [], NaturalMatter._solve
     monkeypatch.setattr(
-        MattingEngine, "_sketch", lambda self, *view: seen.append(view[0]) or sketch(self, *view)
+        NaturalMatter, "_solve", lambda self, *view: seen.append(view[0]) or sketch(self, *view)
     )
     return seen
 
 
-def roll(places, first=0, lanes=1, quality="fast"):
+def roll(places, first=0, workers=1, quality="fast"):
     """Alphas and true masks of frames with these balls on them."""
     frames = [scene(*zip((RED, BLUE), centres, strict=False)) for centres in places]
     truths = np.array([np.any([disc(centre) for centre in centres], 0) for centres in places])
-    masks = [shrink(16 * np.float32(truth) - 8) for truth in truths]
-    mattes = MattingEngine(quality=quality, device="cpu").cut_out(frames, masks, first, lanes)
+    masks = [to_mask_size(16 * np.float32(truth) - 8) for truth in truths]
+    mattes = MattingEngine(quality=quality, device="cpu").natural.mattes(frames, masks, first, workers)
     return np.array([matte.alpha.numpy() for matte in mattes]), truths
 
 
@@ -46,7 +47,7 @@ def test_best_solves_every_frame(solved):
 
 def test_a_range_with_its_context_matches_the_whole():
     places = [[(60 + 2 * index, 70 + index % 3)] for index in range(3 * STRIDE + 2)]
-    whole = roll(places, lanes=2)[0]
+    whole = roll(places, workers=2)[0]
     for frame in (STRIDE + 1, 2 * STRIDE):
         part = roll(places[frame - STRIDE : frame + STRIDE + 1], frame - STRIDE)[0]
         assert np.array_equal(part[STRIDE], whole[frame])
@@ -58,7 +59,7 @@ def test_a_small_ball_that_flies_past_a_large_subject_is_on_every_frame_and_leav
         truth = cv2.circle(np.zeros((360, 640), np.uint8), (170, 180), 150, 1, -1)
         truth = cv2.circle(truth, (400 + 25 * index, 100), 4, 1, -1)
         frames.append(np.where(truth[..., None], np.uint8(RED[1]), cv2.resize(ground(), (640, 360))))
-        masks.append(shrink(16 * np.float32(truth) - 8))
-    for index, matte in enumerate(MattingEngine(device="cpu").cut_out(frames, masks)):
+        masks.append(to_mask_size(16 * np.float32(truth) - 8))
+    for index, matte in enumerate(MattingEngine(device="cpu").natural.mattes(frames, masks)):
         along = matte.alpha[100, 400 : 400 + 25 * STRIDE + 1 : 25].tolist()
         assert along.pop(index) > 200 and max(along) == 0

@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from matting_core.errors import InputError
-from matting_core.matte.engine import CONTEXT, MattingEngine
+from matting_core.matte.engine import MattingEngine
+from matting_core.matte.screen_matter import CONTEXT
 from matting_core.ops import batches
 from matting_core.ops.trimaps import trimap_from_mask
 from matting_core.screen.setups import find_setups
@@ -17,7 +18,9 @@ both = pytest.mark.parametrize("quality", ["fast", "best"])
 
 def key(frames, quality="fast", **options):
     return list(
-        MattingEngine(quality=quality, device="cpu", **options).key(frames, find_setups(enumerate(frames)))
+        MattingEngine(quality=quality, device="cpu", **options).screen.mattes(
+            frames, find_setups(enumerate(frames))
+        )
     )
 
 
@@ -73,7 +76,7 @@ def test_a_range_with_its_context_matches_the_whole(quality, monkeypatch):
     whole, setups = key(frames, quality), find_setups(enumerate(frames))
     monkeypatch.setattr(batches, "LARGEST", 1)
     part = list(
-        MattingEngine(quality=quality, device="cpu").key(
+        MattingEngine(quality=quality, device="cpu").screen.mattes(
             frames[2 - CONTEXT : 3 + CONTEXT], setups, 2 - CONTEXT
         )
     )
@@ -102,14 +105,18 @@ def test_float_frames_give_the_same_matte_and_the_trimap_agrees_with_it():
     (whole,), (deep,) = key([frame]), key([np.float32(frame / 255)])
     assert deep.alpha.dtype == torch.float32 and (deep.alpha * 255 - whole.alpha).abs().mean() < 0.05
     assert 0 < (whole.trimap() == 128).float().mean() < 0.4
-    assert (whole.plate()[200, 160] * 255 - torch.tensor(GREEN) * 0.95).abs().max() < 15
+    assert (
+        whole.plate[:, 200 // whole.grid.cell, 160 // whole.grid.cell] * 255 - torch.tensor(GREEN) * 0.95
+    ).abs().max() < 15
 
 
 @pytest.mark.parametrize("size", [(1, 1), (7, 45), (65, 33)])
 @both
 def test_any_size_works(quality, size):
     frames = [np.full((*size, 3), GREEN, np.uint8)] * 3
-    mattes = list(MattingEngine(quality=quality, device="cpu").key(frames, find_setups([(0, shoot()[0])])))
+    mattes = list(
+        MattingEngine(quality=quality, device="cpu").screen.mattes(frames, find_setups([(0, shoot()[0])]))
+    )
     assert alphas(mattes).shape == (3, *size) and alphas(mattes).max() < 0.05
 
 
@@ -118,14 +125,14 @@ def test_a_trimap_is_obeyed_on_any_background():
     trimap = np.full(truth.shape, 128, np.uint8)
     trimap[:, :90], trimap[:, 270:], trimap[:5], trimap[CHEST], trimap[75:105, 145:175] = 0, 0, 0, 255, 255
     trimap[10:14, 10:14] = 255
-    alpha = MattingEngine(device="cpu").solve(frame, trimap).alpha.numpy()
+    alpha = MattingEngine(device="cpu").trimap.matte(frame, trimap).alpha.numpy()
     assert (alpha[trimap != 128] == trimap[trimap != 128]).all()
     assert ((alpha > 127) == (truth > 0.5))[trimap == 128].mean() > 0.85
 
 
 def test_a_hinted_still_on_a_screen_is_despilled():
     frame, truth = shoot(shirt=(128, 128, 128), spill=0.6)
-    matte = MattingEngine(device="cpu").solve(frame, trimap_from_mask(truth > 0.5))
+    matte = MattingEngine(device="cpu").trimap.matte(frame, trimap_from_mask(truth > 0.5))
     before, after = (
         (rgb[130:, :, 1] - rgb[130:, :, 0].astype(int))[truth[130:] == 1]
         for rgb in (frame, matte.foreground.numpy())

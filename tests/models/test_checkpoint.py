@@ -4,7 +4,7 @@ from safetensors.torch import save_file
 
 from matting_core.errors import InputError
 from matting_core.models import checkpoint
-from matting_core.models.matting_network import Network
+from matting_core.models.matting_network import MattingNetwork
 
 
 @pytest.mark.parametrize("layout", ["fast", "best"])
@@ -16,7 +16,7 @@ def test_shipped_weights_are_format_1_and_have_a_card(layout):
 
 
 def test_the_paper_layout_has_the_papers_layers():
-    network = Network("paper")
+    network = MattingNetwork("paper")
     convolutions = [m for m in network.coarse.modules() if isinstance(m, torch.nn.Conv2d)]
     assert len(convolutions) == 14 + 6 + 1
     assert [layer.in_channels for layer in (*network.refine.body, network.refine.head)] == [4, 64, 64, 64]
@@ -38,6 +38,6 @@ def test_other_files_fail(tmp_path, metadata, message):
 
 
 def test_a_pickle_is_not_opened(tmp_path):
-    torch.save(Network("fast").state_dict(), tmp_path / "w.pt")
+    torch.save(MattingNetwork("fast").state_dict(), tmp_path / "w.pt")
     with pytest.raises(InputError, match="safetensors"):
         checkpoint.load(tmp_path / "w.pt")

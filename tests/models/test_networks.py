@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from matting_core.matte.engine import MattingEngine
 from matting_core.models.networks import Networks
-from matting_core.models.tiramisu import RECIPES, Tiramisu
+from matting_core.models.tiramisu import ARCHITECTURES, Tiramisu
 from matting_core.models.visual_memory import ConvGru, MemoryNetwork
-from matting_core.ops.motion import Passage, shrink
+from matting_core.ops.dis_flow import FlowSequence
+from matting_core.ops.masks import to_mask_size
 from matting_core.tracking.interpolation import segment
 from tests import studio
 from tests.outdoors import BLUE, RED, disc, overlaps, scene
@@ -19,7 +20,7 @@ NETWORKS = Networks(torch.device("cpu"))
 
 @pytest.mark.parametrize(("name", "millions"), [("56", 1.5), ("67", 3.5), ("103", 9.4)])
 def test_the_builder_gives_the_papers_networks(name, millions):
-    network = Tiramisu(RECIPES[f"FC-DenseNet{name}"], 3, 11)
+    network = Tiramisu(ARCHITECTURES[f"FC-DenseNet{name}"], 3, 11)
     convolutions = [m for m in network.modules() if isinstance(m, torch.nn.Conv2d | torch.nn.ConvTranspose2d)]
     assert len(convolutions) == int(name)
     count = sum(tensor.numel() for tensor in network.state_dict().values()) / 1e6
@@ -47,7 +48,7 @@ def test_the_memory_network_fills_in_behind_a_post():
     frames, true = np.array([scene((RED, at)) for at in path]), np.array(list(map(disc, path)))
     frames[:, :, 110:124], true[:, :, 110:124] = (40, 90, 50), False
     found = segment(
-        NETWORKS.get(MemoryNetwork), Passage(*frames), (np.float32(true[0]), np.float32(true[-1]))
+        NETWORKS.get(MemoryNetwork), FlowSequence(*frames), (np.float32(true[0]), np.float32(true[-1]))
     )
     assert overlaps(found > 0, true).min() > 0.85
 
@@ -55,7 +56,7 @@ def test_the_memory_network_fills_in_behind_a_post():
 def test_with_no_anchors_it_segments_what_moves_and_remembers_it_when_it_stops():
     path = [(50 + 5 * min(frame, 4), 50) for frame in range(7)]
     found = segment(
-        NETWORKS.get(MemoryNetwork), Passage(*(scene((RED, at), (BLUE, (190, 90))) for at in path)), None
+        NETWORKS.get(MemoryNetwork), FlowSequence(*(scene((RED, at), (BLUE, (190, 90))) for at in path)), None
     )
     assert overlaps(found > 0, np.array(list(map(disc, path)))).min() > 0.6
 
@@ -70,7 +71,7 @@ def test_the_band_is_wider_at_hair_than_at_a_hard_edge():
             / 255,
         )
     frame = (alpha[..., None] * studio.SKIN + (1 - alpha[..., None]) * (40, 50, 70)).astype(np.uint8)
-    trimap = MattingEngine(device="cpu").trimap(
+    trimap = MattingEngine(device="cpu").natural.trimap(
         frame, 16 * cv2.blur(np.float32(cv2.blur(alpha, (9, 9)) > 0.5), (5, 5)) - 8
     )
     hard, soft = ((trimap[:, side] == 128).sum() / len(trimap) for side in (np.s_[:160], np.s_[160:]))
@@ -81,7 +82,7 @@ def test_the_band_is_wider_at_hair_than_at_a_hard_edge():
 def test_an_arm_of_the_colours_behind_it_stays():
     subject = disc((90, 70))
     subject[67:73, 90:190] = True
-    [matte] = MattingEngine(device="cpu").cut_out(
+    [matte] = MattingEngine(device="cpu").natural.mattes(
         [scene((RED, (90, 70)))], [np.where(subject, 2.5, -8).astype(np.float32)]
     )
     assert matte.alpha[69:71, 130:185].min() == 255 and matte.alpha[:40, 130:].max() == 0
@@ -93,9 +94,9 @@ def test_an_arm_of_the_colours_behind_it_stays():
 def test_any_shape_of_frame_gives_a_matte_of_that_shape(short, long, kind, upright):
     shape = (long, short) if upright else (short, long)
     frame = cv2.resize(scene((RED, (128, 72))), shape[::-1])
-    mask = shrink(cv2.resize(16 * np.float32(disc((128, 72))) - 8, shape[::-1]))
-    assert len(Passage(shrink(frame), shrink(frame)).backward) == 1
+    mask = to_mask_size(cv2.resize(16 * np.float32(disc((128, 72))) - 8, shape[::-1]))
+    assert len(FlowSequence(to_mask_size(frame), to_mask_size(frame)).backward) == 1
     frame = frame if kind == "u1" else np.float32(frame / 255)
-    for matte in MattingEngine(device="cpu").cut_out([frame] * 3, [mask] * 3):
+    for matte in MattingEngine(device="cpu").natural.mattes([frame] * 3, [mask] * 3):
         assert matte.alpha.shape == matte.trimap().shape == shape and matte.alpha.dtype == matte.picture.dtype
         assert matte.foreground.float().isfinite().all()

@@ -8,10 +8,10 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from matting_core.composite.finish import Backdrop, Scene, finish
+from matting_core.composite.layers import Background, CompositeInput, to_layers
 from matting_core.errors import Unavailable
 from matting_core.matte.engine import MattingEngine
-from matting_core.matte.matte import Keyed
+from matting_core.matte.matte import MattedFrame
 from matting_core.media import transfer
 from matting_core.media.color import DISPLAY, Encoding
 from matting_core.media.yuv import Yuv, from_rgb
@@ -31,12 +31,14 @@ def accelerate(monkeypatch):
 
 def render(count, quality="fast"):
     frames = [from_rgb(shoot(shift=index / 8, seed=index)[0], DISPLAY) for index in range(count)]
-    mattes = MattingEngine(quality=quality, device="cpu").key(
+    mattes = MattingEngine(quality=quality, device="cpu").screen.mattes(
         frames, find_setups([(0, np.asarray(frames[0]))])
     )
-    behind = Backdrop(clutter(), CPU, DISPLAY)
-    scenes = (Scene("", Keyed(0, matte, matte.picture, matte.foreground), behind) for matte in mattes)
-    return list(Batcher(CPU, frames[0].shape).map(partial(finish, OUTPUTS), scenes))
+    behind = Background(clutter(), CPU, DISPLAY)
+    scenes = (
+        CompositeInput("", MattedFrame(0, matte, matte.picture, matte.foreground), behind) for matte in mattes
+    )
+    return list(Batcher(CPU, frames[0].shape).map(partial(to_layers, OUTPUTS), scenes))
 
 
 def gap(one, other):
@@ -96,8 +98,8 @@ def test_an_accelerator_is_not_waited_for_on_each_frame_and_sees_few_shapes(acce
     assert waits[0] == waits[1] and min(waits[0]) > 0
 
 
-@pytest.mark.parametrize("lanes", [1, 3])
-def test_a_batch_is_halved_until_it_fits(lanes):
+@pytest.mark.parametrize("workers", [1, 3])
+def test_a_batch_is_halved_until_it_fits(workers):
     def double(batch):
         if len(batch) > 3:
             raise torch.OutOfMemoryError
@@ -105,7 +107,7 @@ def test_a_batch_is_halved_until_it_fits(lanes):
 
     batcher = Batcher(CPU, (64, 64))
     assert batcher.size == 16
-    assert list(batcher.map(double, range(45), lanes)) == list(range(0, 90, 2))
+    assert list(batcher.map(double, range(45), workers)) == list(range(0, 90, 2))
     assert batcher.size == 2
 
 

@@ -10,8 +10,8 @@ from matting_core.matte.engine import MattingEngine
 from matting_core.media.color import DISPLAY
 from matting_core.media.yuv import from_rgb
 from matting_core.ops.fill import fill
-from matting_core.ops.lucas_kanade import flow
-from matting_core.ops.tiles import spread, to_pixels, to_planes
+from matting_core.ops.lucas_kanade import lucas_kanade_flow
+from matting_core.ops.tiles import enlarge_tiles, to_pixels, to_planes
 from matting_core.screen.setups import find_setups
 from tests.studio import clutter, shoot
 
@@ -23,10 +23,10 @@ sides = st.integers(1, 70)
 def test_tiles_leave_no_seams(quality, monkeypatch):
     frame = shoot()[0][:192, :]
     frame = np.ascontiguousarray(frame[:, 64:256])
-    matter, setups = MattingEngine(quality=quality, device="cpu"), find_setups([(0, shoot()[0])])
-    (tiled,) = matter.key([frame], setups)
-    monkeypatch.setattr(matter.network, "tile", 192)
-    (whole,) = matter.key([frame], setups)
+    engine, setups = MattingEngine(quality=quality, device="cpu"), find_setups([(0, shoot()[0])])
+    (tiled,) = engine.screen.mattes([frame], setups)
+    monkeypatch.setattr(engine.screen.network, "tile", 192)
+    (whole,) = engine.screen.mattes([frame], setups)
     assert (tiled.alpha.int() - whole.alpha).abs().max() <= 1
     assert (tiled.foreground.int() - whole.foreground).abs()[whole.alpha > 8].max() <= 2
 
@@ -55,7 +55,7 @@ def test_pixels_survive_folding(fold):
 def test_spread_is_bilinear_enlargement():
     cells = torch.rand(3, 6, 6, 5)
     expected = F.interpolate(cells.permute(0, 3, 1, 2), scale_factor=4.0, mode="bilinear")[..., 2:-2, 2:-2]
-    assert torch.allclose(spread(cells, 4, 2), expected, atol=1e-6)
+    assert torch.allclose(enlarge_tiles(cells, 4, 2), expected, atol=1e-6)
 
 
 @quick
@@ -68,7 +68,7 @@ def test_fill_spreads_only_what_is_weighted(height, width):
 
 def test_flow_finds_a_shift():
     picture = torch.from_numpy(clutter()).permute(2, 0, 1)[None] / 255
-    motion = flow(picture, picture.roll((-3, 7), (2, 3)))[0, :, 30:-30, 30:-30]
+    motion = lucas_kanade_flow(picture, picture.roll((-3, 7), (2, 3)))[0, :, 30:-30, 30:-30]
     assert (motion - torch.tensor([7, -3])[:, None, None]).abs().mean() < 0.1
 
 

@@ -7,7 +7,7 @@ from matting_core import matte_image, matte_video
 from matting_core.errors import InputError
 from matting_core.media.probe import probe
 from matting_core.models.networks import Networks
-from matting_core.models.nldf import Saliency, salience
+from matting_core.models.nldf import SaliencyNetwork, saliency_map
 from matting_core.pipeline.shot_analysis import ShotAnalyser
 from matting_core.settings import Settings
 from matting_core.tracking.store import Folder
@@ -17,7 +17,7 @@ from tests.outdoors import BLUE, RED, disc, film, ground, masks, overlaps, scene
 
 
 def test_what_stands_out_is_salient():
-    found = salience(Networks(torch.device("cpu")).get(Saliency), scene((RED, (170, 60))))
+    found = saliency_map(Networks(torch.device("cpu")).get(SaliencyNetwork), scene((RED, (170, 60))))
     assert overlaps(found > 0.5, disc((170, 60))) > 0.85
 
 

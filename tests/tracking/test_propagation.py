@@ -8,7 +8,7 @@ from matting_core.media.probe import probe
 from matting_core.models.sam import Sam
 from matting_core.pipeline.shots import find_shots
 from matting_core.settings import Settings
-from matting_core.tracking import propagator as follow
+from matting_core.tracking import propagator
 from matting_core.tracking.store import Folder, read_masks
 from tests import studio
 from tests.outdoors import BLUE, RED, disc, film, masks, overlaps, scene
@@ -77,10 +77,10 @@ def test_the_subject_is_found_again_after_a_cut_and_a_shot_without_it_is_named(t
 
 
 def test_propagation_goes_on_from_what_was_stored(balls, tmp_path, monkeypatch):
-    monkeypatch.setattr(follow, "BLOCK", 4)
-    monkeypatch.setattr(follow, "LONGEST_GAP", 4)
-    asked, ask = [], Sam.follow
-    monkeypatch.setattr(Sam, "follow", lambda *given: asked.append(len(given[3])) or ask(*given))
+    monkeypatch.setattr(propagator, "BLOCK", 4)
+    monkeypatch.setattr(propagator, "LONGEST_GAP", 4)
+    asked, ask = [], Sam.track
+    monkeypatch.setattr(Sam, "track", lambda *given: asked.append(len(given[3])) or ask(*given))
 
     def propagate(name, report=lambda *_: None):
         store, settings = Folder(tmp_path / name), Settings(mask=((0, RED_MASKS[0]),))
@@ -93,7 +93,7 @@ def test_propagation_goes_on_from_what_was_stored(balls, tmp_path, monkeypatch):
             raise KeyboardInterrupt
 
     whole, anchors = propagate("whole"), len(asked)
-    assert max(asked) == follow.RECENT < anchors - 1
+    assert max(asked) == propagator.RECENT < anchors - 1
     with pytest.raises(KeyboardInterrupt):
         propagate("broken", die)
     assert np.array_equal(propagate("broken"), whole)

@@ -8,9 +8,9 @@ from click.testing import CliRunner
 
 from deployments.cli import cli
 from matting_core.errors import InputError
-from matting_core.models.networks import OTHERS, Networks
+from matting_core.models.networks import BY_LAYOUT, Networks
 from matting_core.training.salient_objects import salient_pairs
-from matting_core.training.synthetic_video import Studio, stock
+from matting_core.training.synthetic_video import ClipGenerator, load_photos
 from matting_core.training.train_saliency import losses
 from tests.outdoors import BLUE, RED, disc, scene
 
@@ -29,7 +29,7 @@ def data(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", OTHERS)
+@pytest.mark.parametrize("name", BY_LAYOUT)
 def test_a_resumed_run_changes_the_weights_that_a_render_then_takes(name, data, tmp_path):
     material = ["--photos", data / "Images"] if name == "trimap" else ["--data", data]
     states = []
@@ -37,7 +37,7 @@ def test_a_resumed_run_changes_the_weights_that_a_render_then_takes(name, data, 
         arguments = ["train", name, tmp_path, *material, "--steps", steps, "--batch", 2, "--device", "cpu"]
         result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
         assert f"step {steps}," in result.output
-        network = Networks(torch.device("cpu"), tmp_path).get(OTHERS[name])
+        network = Networks(torch.device("cpu"), tmp_path).get(BY_LAYOUT[name])
         states.append(torch.cat([weight.flatten() for weight in network.parameters()]))
     assert states[1].isfinite().all() and not torch.equal(*states)
     assert Networks(torch.device("cpu"), tmp_path / f"{name}.safetensors").matting("fast").layout == "fast"
@@ -50,8 +50,10 @@ def test_the_boundary_loss_sees_a_ragged_edge():
 
 
 def test_synthetic_clips_are_seeded_and_move(data):
-    photos = stock(salient_pairs(data))
-    (frames, masks), (again, _) = (Studio(photos, 6, np.random.default_rng(1)).film(True) for _ in range(2))
+    photos = load_photos(salient_pairs(data))
+    (frames, masks), (again, _) = (
+        ClipGenerator(photos, 6, np.random.default_rng(1)).generate(True) for _ in range(2)
+    )
     assert np.array_equal(frames, again) and masks.shape == (6, 128, 128)
     assert 0 <= masks.min() < masks.max() <= 1.001 and np.abs(masks[0] - masks[-1]).sum() > 20
 

@@ -6,18 +6,18 @@ import torch
 from matting_core import matte_image
 from matting_core.errors import InputError
 from matting_core.models import checkpoint
-from matting_core.models.matting_network import Network
+from matting_core.models.matting_network import MattingNetwork
 from matting_core.training import train_matte as train
 from matting_core.training import trainer
+from matting_core.training.examples import make_examples
 from matting_core.training.losses import losses
-from matting_core.training.material import pack
-from matting_core.training.matte_step import Learner
+from matting_core.training.material import load_material
+from matting_core.training.matte_step import MatteOptimiser
 from matting_core.training.random_fields import RandomFields
-from matting_core.training.scenes import scenes
 from tests.studio import clutter, person, shoot
 
 CPU = torch.device("cpu")
-TINY = {"batch": 2, "crop": 64, "device": "cpu"}
+TINY = {"batch": 2, "crop": 64}
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +29,12 @@ def photos(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def bank(photos):
-    return pack(photos, None, 40, 104, 0, CPU)
+def material(photos):
+    return load_material(photos, None, 40, 104, 0, CPU)
+
+
+def run(out, steps, seed=0, **material):
+    train.train_matte(trainer.Trainer(out, steps, seed=seed, device_name="cpu"), **material, **TINY)
 
 
 def weights(folder):
@@ -40,44 +44,47 @@ def weights(folder):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_scenes_are_composites_and_trimaps_tell_the_truth(bank, seed):
+def test_scenes_are_composites_and_trimaps_tell_the_truth(material, seed):
     torch.manual_seed(seed)
-    keyed, hinted = scenes(RandomFields(8, 64, CPU), bank, 8)
-    for batch in (keyed, hinted):
+    on_screens, with_trimaps = make_examples(RandomFields(8, 64, CPU), material, 8)
+    for batch in (on_screens, with_trimaps):
         assert all(part.min() >= 0 and part.max() <= 1 for part in batch)
         assert (batch.background.lerp(batch.lit, batch.alpha) - batch.picture).abs().mean() < 0.03
-    assert (keyed.lit >= keyed.foreground - 1e-5).all()
-    assert ((hinted.alpha - hinted.hint).abs() * (hinted.hint != 0.5)).max() < 0.02
+    assert (on_screens.lit >= on_screens.foreground - 1e-5).all()
+    assert ((with_trimaps.alpha - with_trimaps.hint).abs() * (with_trimaps.hint != 0.5)).max() < 0.02
 
 
 @pytest.mark.parametrize(("layout", "steps"), [("fast", 30), ("paper", 12)])
-def test_a_layout_learns_a_few_crops(bank, layout, steps):
+def test_a_layout_learns_a_few_crops(material, layout, steps):
     torch.manual_seed(1)
-    keyed, hinted = scenes(RandomFields(4, 64, CPU), bank, 2)
-    learner = Learner(Network(layout), CPU)
+    on_screens, with_trimaps = make_examples(RandomFields(4, 64, CPU), material, 2)
+    optimiser = MatteOptimiser(MattingNetwork(layout), CPU)
 
     def error():
-        return losses(learner.network, *((None, hinted) if layout == "paper" else (keyed, None)))[
-            "alpha"
-        ].item()
+        return losses(
+            optimiser.network, *((None, with_trimaps) if layout == "paper" else (on_screens, None))
+        )["alpha"].item()
 
     before = error()
     for step in range(steps):
-        learner.step(keyed, hinted, train.RATES[layout], step / steps)
+        optimiser.step(on_screens, with_trimaps, train.RATES[layout], step / steps)
     assert error() < 0.6 * before
 
 
-def test_the_paper_layout_trains_in_three_stages_and_loads_as_weights(bank, tmp_path):
+def test_the_paper_layout_trains_in_three_stages_and_loads_as_weights(material, tmp_path):
     torch.manual_seed(1)
-    batch, learner = scenes(RandomFields(2, 64, CPU), bank, 1), Learner(Network("paper"), CPU)
-    stages = learner.network.coarse, learner.network.refine
+    batch, optimiser = (
+        make_examples(RandomFields(2, 64, CPU), material, 1),
+        MatteOptimiser(MattingNetwork("paper"), CPU),
+    )
+    stages = optimiser.network.coarse, optimiser.network.refine
     for progress, moving in ((0.1, [True, False]), (0.7, [False, True]), (0.9, [True, True])):
         before = [[weight.clone() for weight in stage.parameters()] for stage in stages]
-        learner.step(*batch, 1e-4, progress)
+        optimiser.step(*batch, 1e-4, progress)
         pairs = zip(before, stages, strict=True)
         assert [not all(map(torch.equal, old, stage.parameters())) for old, stage in pairs] == moving
 
-    checkpoint.save(learner.network, tmp_path / "paper.safetensors")
+    checkpoint.save(optimiser.network, tmp_path / "paper.safetensors")
     frame, trimap = (
         shoot()[0][60:124, 100:164],
         np.repeat(np.uint8([0, 128, 128, 255]), 16)[None].repeat(64, 0),
@@ -87,8 +94,8 @@ def test_the_paper_layout_trains_in_three_stages_and_loads_as_weights(bank, tmp_
 
 
 def test_a_run_that_was_cut_off_ends_as_an_unbroken_one(photos, tmp_path, monkeypatch):
-    train.train_matte(tmp_path / "whole", photos=photos, steps=4, **TINY)
-    save = course.Trainer._save
+    run(tmp_path / "whole", photos=photos, steps=4)
+    save = trainer.Trainer._save
 
     def save_and_die(self, seconds):
         save(self, seconds)
@@ -97,13 +104,13 @@ def test_a_run_that_was_cut_off_ends_as_an_unbroken_one(photos, tmp_path, monkey
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(trainer, "REPORT_SECONDS", 0)
-        patch.setattr(course.Trainer, "_save", save_and_die)
-        train.train_matte(tmp_path / "broken", photos=photos, steps=4, **TINY)
+        patch.setattr(trainer.Trainer, "_save", save_and_die)
+        run(tmp_path / "broken", photos=photos, steps=4)
     assert not torch.equal(weights(tmp_path / "whole"), weights(tmp_path / "broken"))
-    train.train_matte(tmp_path / "broken", photos=photos, steps=4, **TINY)
+    run(tmp_path / "broken", photos=photos, steps=4)
     assert torch.equal(weights(tmp_path / "whole"), weights(tmp_path / "broken"))
     with pytest.raises(InputError, match="another run"):
-        train.train_matte(tmp_path / "broken", photos=photos, steps=4, seed=1, **TINY)
+        run(tmp_path / "broken", photos=photos, steps=4, seed=1)
 
 
 @pytest.mark.parametrize("paired", [False, True])
@@ -118,14 +125,14 @@ def test_a_studios_cutouts_fine_tune_the_shipped_weights(photos, tmp_path, paire
     for name, picture in files.items():
         (tmp_path / "data" / name).parent.mkdir(parents=True, exist_ok=True)
         cv2.imwrite(str(tmp_path / "data" / name), picture)
-    cutouts = pack(photos, tmp_path / "data", 2, 104, 0, CPU).cutouts
+    cutouts = load_material(photos, tmp_path / "data", 2, 104, 0, CPU).cutouts
     red, _, blue, _ = cutouts.transpose(0, 1)[:, cutouts[:, 3] == 255].float().mean(1)
     assert red > blue + 30
 
-    train.train_matte(tmp_path / "out", photos=photos, data=tmp_path / "data", steps=3, **TINY)
+    run(tmp_path / "out", photos=photos, data=tmp_path / "data", steps=3)
     assert 0 < (weights(tmp_path / "out") - weights(checkpoint.SHIPPED)).abs().max() < 0.01
 
 
 def test_pictures_without_alpha_fail(photos, tmp_path):
     with pytest.raises(InputError, match="no alpha channel"):
-        train.train_matte(tmp_path, photos=photos, data=photos, steps=1, **TINY)
+        run(tmp_path, photos=photos, data=photos, steps=1)

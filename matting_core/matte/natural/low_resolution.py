@@ -1,4 +1,4 @@
-"""A frame's matte on any background, from a trimap at its own size or a smaller one."""
+"""Solving a matte on a reduced frame, and upsampling it to the frame's size."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,11 +7,13 @@ import cv2
 import numpy as np
 import torch
 
-from matting_core.matte.matte import Matte
+from matting_core.matte.matte import Grid, Matte
+from matting_core.matte.natural.trimap import THIN
 from matting_core.matte.temporal_filter import SPAN
-from matting_core.matte.trimap import THIN
 from matting_core.media.yuv import Frame, resized
+from matting_core.ops.levels import white
 from matting_core.ops.regions import around, distance_to, joined_to
+from matting_core.ops.trimaps import EMPTY, SOLID, UNKNOWN
 
 CELL = 8
 FAINT = 0.06  # alpha that joins nothing
@@ -20,7 +22,7 @@ MARGIN, SNAP = 24, 32  # around the part that is solved, which lies on a grid so
 Solver = Callable[[np.ndarray, np.ndarray], Matte]
 
 
-class Sketch(NamedTuple):
+class LowResMatte(NamedTuple):
     """A matte at the size it was solved at, which is the frame's or a smaller one."""
 
     picture: np.ndarray
@@ -31,34 +33,35 @@ class Sketch(NamedTuple):
 
 
 def reduced(frame: Frame, side: int) -> np.ndarray:
-    """By the whole factor that brings its longer side nearest to `side`."""
+    """The frame, reduced by the whole factor that brings its longer side nearest to `side`."""
     factor = round(max(frame.shape[:2]) / side)
     size = [max(1, round(length / max(factor, 1))) for length in frame.shape[1::-1]]
     return np.asarray(frame) if factor <= 1 else resized(frame, size, cv2.INTER_AREA)
 
 
-def sketch(solve: Solver, picture: np.ndarray, trimap: np.ndarray, mask: np.ndarray) -> Sketch:
-    white, size = 255 if picture.dtype == np.uint8 else 1, picture.shape[1::-1]
-    alpha, colours = (trimap == 255).astype(picture.dtype) * white, picture.copy()
-    if (trimap == 128).any():
-        crop = around(trimap == 128, MARGIN, SNAP)
+def solve_low_res(solve: Solver, picture: np.ndarray, trimap: np.ndarray, mask: np.ndarray) -> LowResMatte:
+    """The matte of a reduced picture. Only the box around the trimap's unknown part goes through `solve`."""
+    top, size = white(picture), picture.shape[1::-1]
+    alpha, colours = (trimap == SOLID).astype(picture.dtype) * top, picture.copy()
+    if (trimap == UNKNOWN).any():
+        crop = around(trimap == UNKNOWN, MARGIN, SNAP)
         solved = solve(picture[crop], trimap[crop])
-        found = _attached(solved.alpha.cpu().numpy(), cv2.resize(mask, size)[crop] > 0, white)
-        least = (white * cv2.resize(_limbs(mask), size)[crop]).astype(picture.dtype)
+        found = _attached(solved.alpha.cpu().numpy(), cv2.resize(mask, size)[crop] > 0)
+        least = (top * cv2.resize(_limb_floor(mask), size)[crop]).astype(picture.dtype)
         alpha[crop] = np.maximum(found, least)
         cv2.copyTo(solved.foreground.cpu().numpy(), (found >= least).view(np.uint8), colours[crop])
-    return Sketch(picture, mask, trimap, alpha, colours)
+    return LowResMatte(picture, mask, trimap, alpha, colours)
 
 
-def at_full_size(given: Frame, small: Sketch, device: torch.device) -> Matte:
+def upsample(given: Frame, small: LowResMatte, device: torch.device) -> Matte:
     frame, alpha, foreground = np.asarray(given), small.alpha, small.colours
     if frame.shape != small.picture.shape:
         foreground = frame.copy()
-        alpha = _lift(frame, small.picture, alpha, small.colours, foreground)
+        alpha = _guided_upsample(frame, small.picture, alpha, small.colours, foreground)
     return _assemble(frame, alpha, foreground, small.trimap, device)
 
 
-def empty(frame: np.ndarray, device: torch.device) -> Matte:
+def empty_matte(frame: np.ndarray, device: torch.device) -> Matte:
     nothing = np.zeros(frame.shape[:2], np.uint8)
     return _assemble(frame, nothing.astype(frame.dtype), frame, nothing, device)
 
@@ -66,31 +69,27 @@ def empty(frame: np.ndarray, device: torch.device) -> Matte:
 def _assemble(
     frame: np.ndarray, alpha: np.ndarray, foreground: np.ndarray, trimap: np.ndarray, device: torch.device
 ) -> Matte:
-    """With no screen there is no plate, and so no shadow to carry over."""
     grid = [-(-length // CELL) for length in frame.shape[1::-1]]
     padding = [(0, -length % SPAN) for length in grid[::-1]]
 
-    def on_cells(pixels: np.ndarray, white: float) -> torch.Tensor:
+    def on_cells(pixels: np.ndarray) -> torch.Tensor:
         quartered = cv2.resize(pixels, [4 * length for length in grid], interpolation=cv2.INTER_NEAREST)
         cells = np.pad(cv2.resize(quartered, grid, interpolation=cv2.INTER_AREA), [*padding, (0, 0)], "edge")
-        return torch.from_numpy(cells).to(device).permute(2, 0, 1) / white
+        return torch.from_numpy(cells).to(device).permute(2, 0, 1) / white(pixels)
 
-    known = (on_cells(cv2.merge([cv2.inRange(trimap, value, value) for value in (0, 255)]), 255) == 1).float()  # type: ignore[call-overload]
-    look = on_cells(frame, 255 if frame.dtype == np.uint8 else 1)
-    picture, alpha_, colour = (
-        torch.from_numpy(np.require(a, requirements=["C", "W"])).to(device)
-        for a in (frame, alpha, foreground)
-    )
-    return Matte(picture, alpha_, colour, CELL, known, torch.zeros_like(look), look)
+    known = (on_cells(cv2.merge([cv2.inRange(trimap, v, v) for v in (EMPTY, SOLID)])) == 1).float()  # type: ignore[call-overload]
+    layers = (np.require(layer, requirements=["C", "W"]) for layer in (frame, alpha, foreground))
+    picture, cover, colour = (torch.from_numpy(layer).to(device) for layer in layers)
+    return Matte(picture, cover, colour, Grid(CELL, known, on_cells(frame)))
 
 
-def _attached(alpha: np.ndarray, inside: np.ndarray, white: int) -> np.ndarray:
-    """In a wide band, twigs and lines behind the subject pass for hair. Hair is joined to it."""
-    held = joined_to(alpha > FAINT * white, inside).astype(np.uint8)
+def _attached(alpha: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """`alpha` less what is not connected to the mask: in a wide band, twigs and lines pass for hair."""
+    held = joined_to(alpha > FAINT * white(alpha), inside).astype(np.uint8)
     return alpha * (cv2.dilate(held, np.ones((9, 9), np.uint8)) | inside)
 
 
-def _limbs(mask: np.ndarray) -> np.ndarray:
+def _limb_floor(mask: np.ndarray) -> np.ndarray:
     """The least alpha that the mask's thin parts get. The network can lose an arm that is of the colours
     behind it, and an arm with a coarse edge is better than none."""
     reach = THIN * max(mask.shape)
@@ -98,20 +97,18 @@ def _limbs(mask: np.ndarray) -> np.ndarray:
     return np.clip(beyond_body / 2, 0, 1) * np.clip((mask - 0.2) / 1.5, 0, 1)
 
 
-def _lift(
+def _guided_upsample(
     frame: np.ndarray, small: np.ndarray, alpha: np.ndarray, colours: np.ndarray, foreground: np.ndarray
 ) -> np.ndarray:
-    """The small `alpha` at the frame's size; `foreground`, a copy of the frame, is mended in place.
-
-    Near the edge, alpha follows the colour by a local linear model (He et al., Guided Image Filtering), which
-    is given the detail that reduction took away.
-    """
-    white = np.float32(255 if frame.dtype == np.uint8 else 1)
-    lifted = cv2.resize(alpha, frame.shape[1::-1])
-    soft = np.flatnonzero((lifted > 0) & (lifted < white))
+    """The small `alpha` at the frame's size. `foreground`, a copy of the frame, gets the edge's colours in
+    place. Near the edge, alpha follows the detail that reduction took away, by a local linear model of colour
+    (He et al., Guided Image Filtering)."""
+    top = np.float32(white(frame))
+    upsampled = cv2.resize(alpha, frame.shape[1::-1])
+    soft = np.flatnonzero((upsampled > 0) & (upsampled < top))
     if not len(soft):
-        return lifted
-    picture, cover = small / white, alpha / white
+        return upsampled
+    picture, cover = small / top, alpha / top
     mean, mean_cover = cv2.blur(picture, (3, 3)), cv2.blur(cover, (3, 3))
     covariance = cv2.blur(picture * cv2.merge([cover] * 3), (3, 3)) - mean * cv2.merge([mean_cover] * 3)
     variance = cv2.blur(cover * cover, (3, 3)) - mean_cover * mean_cover
@@ -126,14 +123,13 @@ def _lift(
 
     # The regression of colour on alpha is the subject's colour less the background's.
     span = at_soft(covariance) / (at_soft(variance) + 1e-3)
-    detail, rough = frame.reshape(-1, 3)[soft] / white - at_soft(picture), at_soft(cover)
+    detail, rough = frame.reshape(-1, 3)[soft] / top - at_soft(picture), at_soft(cover)
     change = np.einsum("nc,nc->n", span, detail) / (np.einsum("nc,nc->n", span, span) + 0.02)
     reach = 4 * rough * (1 - rough) * 0.6
     fine = (rough + np.clip(change[:, None], -reach, reach)).clip(0, 1)
-    colour = at_soft(colours * cv2.merge([cover] * 3)) / (white * rough + 1e-6) + fine * (
-        detail - (fine - rough) * span
-    )
-    rounding = 0.5 * (white > 1)
-    lifted.reshape(-1)[soft] = fine[:, 0] * white + rounding
-    foreground.reshape(-1, 3)[soft] = colour.clip(0, 1) * white + rounding
-    return lifted
+    coarse = at_soft(colours * cv2.merge([cover] * 3)) / (top * rough + 1e-6)
+    colour = coarse + fine * (detail - (fine - rough) * span)
+    rounding = 0.5 * (top > 1)
+    upsampled.reshape(-1)[soft] = fine[:, 0] * top + rounding
+    foreground.reshape(-1, 3)[soft] = colour.clip(0, 1) * top + rounding
+    return upsampled

@@ -1,4 +1,5 @@
-"""Optical flow between consecutive small frames, and what it carries from one to another."""
+"""Optical flow by OpenCV's Dense Inverse Search (Kroeger et al., ECCV 2016), and warping masks by it. It
+takes small uint8 arrays on the CPU; `lucas_kanade` is the flow for tensors on their device."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -6,20 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-SIDE = 256  # the longer side of the frames that are followed from anchor to anchor
 
-
-def working_size(shape: tuple[int, ...]) -> tuple[int, int]:
-    """A width and height of whole 16 px blocks. OpenCV's flow fails on slivers, so they are stretched."""
-    width, height = (16 * max(4, round(SIDE / 16 * length / max(shape[:2]))) for length in shape[1::-1])
-    return width, height
-
-
-def shrink(picture: np.ndarray) -> np.ndarray:
-    return cv2.resize(picture, working_size(picture.shape), interpolation=cv2.INTER_AREA)
-
-
-class Flow:
+class DisFlow:
     """HxWx2: how far each pixel of one grey picture has moved in another. For one thread."""
 
     def __init__(self) -> None:
@@ -31,14 +20,14 @@ class Flow:
         return self._dis.calc(source, target, None)  # type: ignore[call-overload]
 
 
-class Passage:
+class FlowSequence:
     """Consecutive HxWx3 uint8 frames, in either order of time, with the flow between them."""
 
     def __init__(self, *pictures: np.ndarray) -> None:
         self.pictures: list[np.ndarray] = []
         self.backward: list[np.ndarray] = []  # HxWx2: where each pixel of frame i + 1 was in frame i
         self._greys: list[np.ndarray] = []
-        self._between = Flow()
+        self._between = DisFlow()
         for picture in pictures:
             self.add(picture)
 
@@ -53,29 +42,30 @@ class Passage:
         return [self._between(*pair) for pair in pairwise(self._greys)]
 
 
-class Carried(NamedTuple):
+class Warped(NamedTuple):
     """Each is HxW float32."""
 
     mask: np.ndarray
-    misfit: np.ndarray  # 0..1: how unlike this frame the anchor's picture is, carried the same way
+    misfit: np.ndarray  # 0..1: how unlike this frame the mask's own picture is, warped the same way
 
 
-class Carrier:
-    """Carries an anchor's mask from frame to frame. Only the paths are joined, so it stays sharp."""
+class MaskWarper:
+    """Warps one frame's mask to each later frame. Flows are chained and the mask is resampled only once, so
+    it stays sharp."""
 
     def __init__(self, picture: np.ndarray, mask: np.ndarray) -> None:
         self.picture, self.mask = picture, mask
         self.here = self.origin = grid(mask.shape)
 
-    def step(self, picture: np.ndarray, flow: np.ndarray) -> Carried:
-        """`flow` leads from `picture` to the frame of the step before."""
+    def step(self, picture: np.ndarray, flow: np.ndarray) -> Warped:
+        """The mask on the next `picture`. `flow` leads from that picture to the previous one."""
         self.origin = sample(self.origin, self.here + flow)
         difference = cv2.absdiff(sample(self.picture, self.origin), picture)
         misfit = cv2.transform(difference.astype(np.float32), np.full((1, 3), 1 / 765, np.float32))
-        return Carried(sample(self.mask, self.origin), cv2.blur(misfit, (3, 3)))
+        return Warped(sample(self.mask, self.origin), cv2.blur(misfit, (3, 3)))
 
 
-def own_motion(flow: np.ndarray) -> np.ndarray:
+def object_motion(flow: np.ndarray) -> np.ndarray:
     """HxWx3: the flow less the camera's, and its length, all scaled to about 1 at what moves most."""
     places = grid(flow.shape) / max(flow.shape) - 0.5
     terms = np.dstack([places, np.ones_like(places[..., 0])])
@@ -91,8 +81,10 @@ def own_motion(flow: np.ndarray) -> np.ndarray:
 
 
 def grid(shape: tuple[int, ...]) -> np.ndarray:
+    """HxWx2 float32: each pixel's own x and y."""
     return np.dstack(np.meshgrid(*(np.arange(length, dtype=np.float32) for length in shape[1::-1])))
 
 
 def sample(picture: np.ndarray, places: np.ndarray, method: int = cv2.INTER_LINEAR) -> np.ndarray:
+    """`picture` read at the HxWx2 pixel coordinates `places`."""
     return cv2.remap(picture, places, None, method, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
