@@ -35,7 +35,7 @@ def test_any_screen_goes_with_its_shadow_and_leaves_hair_and_gap(quality, screen
     (alpha,) = alphas(key([frame], quality))
     assert np.abs(alpha - truth).mean() < 0.004
     assert (alpha[:, :100] == 0).all() and (alpha[CHEST] == 1).all() and alpha[GAP].max() < 0.05
-    assert alpha[HAIR].sum() == pytest.approx(truth[HAIR].sum(), rel=0.5)
+    assert alpha[HAIR].sum() == pytest.approx(truth[HAIR].sum(), rel=0.22)
 
 
 @both
@@ -51,10 +51,11 @@ def test_clothes_stay_solid_and_keep_their_colour(quality, shirt):
 def test_spill_is_removed_as_far_as_asked(quality):
     frame, truth = shoot(spill=0.5)
     clean, rim = person()[0], (truth == 1) & (np.abs(frame.astype(int) - shoot()[0])[..., 1] > 10)
-    none, whole = (
-        (key([frame], quality, despill=d)[0].foreground.numpy() - clean)[rim, 1].mean() for d in (0, 1)
+    none, half, whole = (
+        (key([frame], quality, despill=d)[0].foreground.numpy() - clean)[rim, 1].mean() for d in (0, 0.5, 1)
     )
-    assert none > 10 and abs(whole) < 0.7 * none
+    assert none > 19 and 0 <= whole < 0.57 * none
+    assert half == pytest.approx((none + whole) / 2, abs=0.5)
 
 
 @both

@@ -119,7 +119,7 @@ def test_log_footage_is_keyed_through_its_curve_and_stays_log(tmp_path):
     assert described["assumed"] == ["transfer slog3, from --input-transfer", "gamut s-gamut3.cine"]
     png, exr = render(source, "png", "exr", input_transfer="slog3")
     rgba = to_float(pngs(png, "rgba64le")[0])
-    assert abs(rgba[..., 3] * 255 - clean_alpha(tmp_path)).mean() < 4
+    assert abs(rgba[..., 3] * 255 - clean_alpha(tmp_path)).mean() < 2
     assert abs(rgba[..., :3] - frame)[CHEST].mean() < 2 / 255
     light = to_linear(frame, Encoding("slog3"))
     assert only_exr(exr)[*CHEST, :3] == pytest.approx(light[CHEST], abs=0.01)
@@ -137,11 +137,11 @@ def test_ten_bits_never_pass_through_eight(tmp_path):
 def test_exr_keeps_values_above_one_and_is_premultiplied(tmp_path):
     light = to_linear(screen_frame(0), DISPLAY)
     light[64:72, 60:80] = (12, 0.5, 1.5)
-    [folder] = render(
-        save(tmp_path / "setup" / "1.exr", light, "gbrpf32le").parent, "exr", feather=3, despill=0
-    )
-    rgba = only_exr(folder)
-    assert rgba[68, 70] == pytest.approx((12, 0.5, 1.5, 1), rel=0.05)
+    source = save(tmp_path / "shot" / "1.exr", light, "gbrpf32le").parent
+    rgba, with_spill = (only_exr(*render(source, "exr", feather=3, despill=despill)) for despill in (1, 0))
+    assert with_spill[68, 70] == pytest.approx((12, 0.5, 1.5, 1), rel=0.002)
+    assert rgba[68, 70, [0, 2, 3]] == pytest.approx((12, 1.5, 1), rel=0.002)
+    assert rgba[68, 70, 1] == pytest.approx(0.5, rel=0.08)  # despill takes a little green from any colour
     assert not rgba[SCREEN].any()
     soft = rgba[64, 104:120]
     assert (soft[:, 0] <= 1.01 * soft[:, 3]).all() and ((soft[:, 3] > 0.1) & (soft[:, 3] < 0.5)).any()

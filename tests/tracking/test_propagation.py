@@ -33,10 +33,13 @@ def test_one_hint_on_any_frame_mattes_the_whole_shot(balls, hint):
     assert overlaps(masks(balls, **hint), RED_MASKS).min() > 0.9
 
 
-def test_best_anchors_every_frame(balls):
-    assert (
-        overlaps(masks(balls, mask=BLUE_MASKS[0], quality="best", frames=(0, 2)), BLUE_MASKS[:3]).min() > 0.93
-    )
+@pytest.mark.parametrize(("quality", "anchors"), [("fast", 1), ("best", 3)])
+def test_best_anchors_every_frame_and_fast_does_not(tmp_path, monkeypatch, quality, anchors):
+    asked, ask = [], Sam.track
+    monkeypatch.setattr(Sam, "track", lambda *given: asked.append(given) or ask(*given))
+    clip = film(tmp_path / "a.mp4", (scene((BLUE, centre)) for centre in BLUES[:4]))
+    assert overlaps(masks(clip, mask=BLUE_MASKS[0], quality=quality), BLUE_MASKS[:4]).min() > 0.93
+    assert len(asked) == anchors
 
 
 def test_clicks_on_two_things_keep_both_throughout(balls):
@@ -45,6 +48,11 @@ def test_clicks_on_two_things_keep_both_throughout(balls):
 
 
 def test_a_not_point_takes_its_object_out_of_every_frame(balls):
+    found = masks(balls, mask=RED_MASKS[0] | BLUE_MASKS[0], not_point={15: BLUES[15]})
+    assert overlaps(found, RED_MASKS).min() > 0.88
+
+
+def test_a_not_point_may_come_before_the_mask(balls):
     found = masks(balls, mask={4: RED_MASKS[4] | BLUE_MASKS[4]}, not_point=BLUES[0], frames=(0, 8))
     assert overlaps(found, RED_MASKS[:9]).min() > 0.88
 
