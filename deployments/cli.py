@@ -25,6 +25,12 @@ watch_option = click.option(
 cron_option = click.option(
     "--cron", help="When to sweep, in this machine's time zone.  [default: */10 * * * *]"
 )
+max_versions_option = click.option(
+    "--max-versions",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="How many earlier versions of each result a sweep keeps.  [default: all]",
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -37,7 +43,7 @@ def cli() -> None:
 @click.argument("source")
 @click.argument("out")
 @render_options
-@click.option("--overwrite", is_flag=True, help="Replace an earlier result that was made differently.")
+@click.option("--overwrite", is_flag=True, help="Replace, and so delete, a result that was made differently.")
 def run(source: str, out: str, overwrite: bool, **values: Any) -> None:
     """Matte one clip, folder of frames or still.
 
@@ -53,15 +59,17 @@ def run(source: str, out: str, overwrite: bool, **values: Any) -> None:
 @click.option(
     "--overwrite",
     is_flag=True,
-    help="Also render what was redone by hand, failed, or is from an older release.",
+    help="Delete the results that are replaced, rather than keep them. "
+    "Also render what was redone by hand, failed, or is from an older release.",
 )
 @click.option("--dry-run", is_flag=True, help="Only list what would be done.")
+@max_versions_option
 def sweep(source: str, out: str, overwrite: bool, dry_run: bool, **values: Any) -> None:
     """Render every new or changed clip under a prefix or folder.
 
     The results for SOURCE/day1/take1.mov go into OUT/day1/take1.mov/.
     """
-    parameters = parse(values)
+    parameters = _sweep_parameters(values)
     with _session(source, out, lambda: import_module("flows.bucket")):
         from deployments.terminal import progress_bar, show_summary
         from flows.bucket import bucket
@@ -111,6 +119,7 @@ def demo(out: Path) -> None:
 @click.option("--port", type=click.IntRange(0, 65535), default=4200, show_default=True)
 @watch_option
 @cron_option
+@max_versions_option
 @render_options
 def serve(host: str, port: int, watch: tuple[str, str] | None, cron: str | None, **values: Any) -> None:
     """Start the Prefect UI and the deployments on this machine.
@@ -129,6 +138,7 @@ def serve(host: str, port: int, watch: tuple[str, str] | None, cron: str | None,
 @click.option("--image", default="", help="For Docker and Kubernetes pools: an image with Matteflow in it.")
 @watch_option
 @cron_option
+@max_versions_option
 @render_options
 def deploy(pool: str, image: str, watch: tuple[str, str] | None, cron: str | None, **values: Any) -> None:
     """Put the deployments on a Prefect work pool.
@@ -177,7 +187,7 @@ def _run_clip(source: str, out: str, options: Options, machine: Machine, overwri
 
         with progress_bar():
             outcome = clip(source, out, options, machine, overwrite)
-        show_outcome(outcome, locate(out))
+        show_outcome(outcome)
 
 
 def _place_drawing(drawing: Path, out: Path) -> Path:
@@ -195,18 +205,24 @@ def _for_workers(location: str) -> str:
     return location
 
 
+def _sweep_parameters(values: dict[str, Any]) -> dict[str, Any]:
+    limit = values.pop("max_versions")
+    return parse(values) | ({} if limit is None else {"max_versions": limit})
+
+
 def _schedule(
     watch: tuple[str, str] | None, cron: str | None, values: dict[str, Any], resolve: Callable[[str], str]
 ) -> tuple[str, dict[str, Any] | None]:
     """The cron expression and parameters of a scheduled sweep."""
-    parameters = parse(values)
-    options, machine = parameters["options"].given(), parameters["machine"].model_dump(exclude_defaults=True)
+    parameters = _sweep_parameters(values)
+    options = parameters.pop("options").given()
+    machine = parameters.pop("machine").model_dump(exclude_defaults=True)
     if not watch:
-        if cron or options or machine:
+        if cron or options or machine or parameters:
             raise InputError("--cron and the options of a render need --watch SOURCE OUT")
         return "", None
-    places = {"source": resolve(watch[0]), "destination": resolve(watch[1])}
-    return cron or "*/10 * * * *", places | {"options": map_files(options, resolve), "machine": machine}
+    parameters |= {"source": resolve(watch[0]), "destination": resolve(watch[1])}
+    return cron or "*/10 * * * *", parameters | {"options": map_files(options, resolve), "machine": machine}
 
 
 def main() -> None:
@@ -220,7 +236,7 @@ def main() -> None:
         _fail(f"matteflow: {' '.join(error.format_message().split())}", 2)
     except click.Abort:
         _fail("matteflow: stopped; the same command goes on from here", 130)
-    except (InputError, OSError) as error:
+    except (InputError, OSError, MemoryError) as error:
         _fail(f"matteflow: {explain(error)}", 1)
 
 

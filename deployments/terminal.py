@@ -13,7 +13,6 @@ from rich.text import Text
 from tasks.results.outcome import Outcome, Summary, describe_flags, printable
 from tasks.steps.progress import Progress, listener
 from tasks.steps.subjects import Sheet
-from tasks.storage.place import Place
 
 
 @contextmanager
@@ -53,12 +52,15 @@ def progress_bar() -> Iterator[None]:
             listener.reset(token)
 
 
-def show_outcome(outcome: Outcome, destination: Place) -> None:
+def show_outcome(outcome: Outcome) -> None:
+    """The outputs' locations on standard output, and all else on standard error."""
     assert outcome.manifest
     if outcome.status == "skipped":
         click.echo(f"{printable(outcome.clip)}: {outcome.reason}", err=True)
-    for name in outcome.manifest.outputs.values():
-        click.echo(printable(str(destination / name)))
+    for line in outcome.changes():
+        click.echo(line, err=True)
+    for location in outcome.outputs:
+        click.echo(printable(location))
     if flags := describe_flags(outcome.manifest):
         click.echo(f"Worth a look: {flags}", err=True)
 
@@ -83,8 +85,11 @@ def show_summary(summary: Summary) -> None:
     console = Console()
     if not console.is_terminal:
         console.width = 1000  # in a log, one line a clip
-    if summary.outcomes:
+    if table.rows:
         console.print(table)
+    for outcome in summary.outcomes:
+        for line in outcome.changes():
+            click.echo(line)
     click.echo(summary if summary.outcomes else "No clips were found.")
     if summary.page:
         click.echo(f"Thumbnails: {printable(summary.page)}")

@@ -1,16 +1,22 @@
 """Render what is new or changed under a prefix or folder."""
 
 from dataclasses import replace
+from typing import Annotated
 
 from prefect import flow
 from prefect.runtime import flow_run
+from prefect.states import Cancelled
+from pydantic import Field
 
 from flows.clip import render
 from tasks.job import Job
 from tasks.options import Location, Machine, Options
 from tasks.results.outcome import Outcome, Summary, SweepFailed, describe_flags, explain, printable
-from tasks.results.report import run_name
-from tasks.sweep.triage import list_footage, note_failure
+from tasks.results.report import log_outcome, run_name
+from tasks.storage import locate
+from tasks.sweep.failures import recording_failure
+from tasks.sweep.triage import list_footage
+from tasks.sweep.turns import AlreadySweeping, taking_turns
 
 
 @flow(
@@ -25,6 +31,7 @@ def bucket(
     machine: Machine = Machine(),
     overwrite: bool = False,
     dry_run: bool = False,
+    max_versions: Annotated[int, Field(ge=-1)] = -1,
 ) -> Summary:
     """Render every clip under a prefix or folder that is new or has changed.
 
@@ -33,13 +40,25 @@ def bucket(
         destination: Each clip's results go into a folder of the clip's name below this.
         options: What to render. Sidecar files beside the footage beat these.
         machine: Where the work is done.
-        overwrite: Also render clips that were redone by hand, that failed, or that an older release made.
+        overwrite: Delete the results that are replaced, rather than keep them as earlier versions. Also
+            render clips that were redone by hand, that failed, or that an older release made.
         dry_run: Only list what would be done.
+        max_versions: How many earlier versions of each result to keep; -1 keeps all.
     """
-    sweep = list_footage(source, destination, options, machine, overwrite)
-    jobs, outcomes = sweep.triage(dry_run)
-    outcomes += [_attempt(clip, job) for clip, job in jobs.items()]
-    summary = sweep.finish(outcomes, jobs, dry_run)
+    limit = None if max_versions < 0 else max_versions
+    try:
+        with taking_turns(locate(destination), str(locate(source)), options.given(), overwrite, dry_run):
+            sweep = list_footage(source, destination, options, machine, overwrite, limit)
+            jobs, outcomes = sweep.triage(dry_run)
+            for outcome in outcomes:
+                if outcome.status == "failed":
+                    log_outcome(outcome)
+            for clip, job in jobs.items():
+                outcomes.append(_attempt(clip, job))
+                log_outcome(outcomes[-1])
+            summary = sweep.finish(outcomes, jobs, dry_run)
+    except AlreadySweeping as cause:
+        return Cancelled(message=str(cause))  # type: ignore[return-value]
     if summary.count("failed") and not dry_run:
         raise SweepFailed(summary)
     return summary
@@ -48,14 +67,14 @@ def bucket(
 def _attempt(clip: str, job: Job) -> Outcome:
     """Render one clip as a run of its own, whose failure does not stop the others."""
 
-    @flow(name="matte-clip", flow_run_name=printable(clip), persist_result=False)
+    @flow(name="matte-clip", flow_run_name=lambda: printable(clip), persist_result=False)
     def swept_clip() -> Outcome:
-        return render(job)
+        with recording_failure(job):
+            return render(job)
 
     try:
         outcome = swept_clip()
     except Exception as error:
-        note_failure(job, error)
         return Outcome(clip, "failed", explain(error))
     flags = describe_flags(outcome.manifest) if outcome.manifest else ""
     return replace(outcome, clip=clip, reason=outcome.reason or flags)

@@ -7,13 +7,13 @@ from matting_core.pipeline.plan import chunk_ranges
 from tasks.job import Job
 from tasks.options import Location, Machine, Options
 from tasks.results.outcome import Outcome
-from tasks.results.report import report_clip, report_sheets, run_name
-from tasks.steps.chunks import Work
+from tasks.results.report import log_outcome, report_clip, report_sheets, run_name
+from tasks.steps.chunks import PreparedJob
 from tasks.steps.clip import check_result, fetch, find_subjects, join_chunks, matte_chunk, probe_clip, publish
 from tasks.steps.cluster import spread_chunks
 from tasks.steps.progress import Progress
 from tasks.steps.summary import contact_sheet
-from tasks.storage.workspace import workspace
+from tasks.storage.working_folder import working_folder
 
 
 @flow(name="matte-clip", flow_run_name=lambda: run_name(flow_run.parameters["source"]), persist_result=False)
@@ -31,34 +31,41 @@ def clip(
         destination: The folder for the results: an s3:// URL or a path.
         options: What to render. Everything has a default.
         machine: Where the work is done.
-        overwrite: Replace an earlier result that was made differently.
+        overwrite: Replace, and so delete, an earlier result that was made differently.
     """
     return render(Job.for_run(source, destination, options, machine, overwrite))
 
 
 def render(job: Job) -> Outcome:
-    earlier, reason = check_result(job)
+    """The steps of one clip, for a run and for a sweep alike."""
+    job, earlier, reason = check_result(job)
     if earlier and reason:
         report_clip(job, earlier, earlier.thumbnail, earlier.seconds, f"Nothing was rendered: {reason}.")
-        return Outcome(job.source.name, "skipped", reason, earlier)
+        outcome = Outcome(
+            job.source.name, "skipped", reason, earlier, job.locations(earlier.outputs.values())
+        )
+        log_outcome(outcome)
+        return outcome
 
     progress = Progress(job.source.name)
-    with workspace(job.destination) as folder:
+    with working_folder(job.destination) as folder:
         with progress.during("fetch"):
-            bench = fetch(job, folder)
+            workspace = fetch(job, folder)
         with progress.during("probe"):
-            footage, plan = probe_clip(job, bench, earlier)
+            footage, plan = probe_clip(job, workspace, earlier)
         with progress.during("find subjects"):
-            work = Work(job, footage, plan, find_subjects(job, bench, footage, plan, progress))
-            report_sheets(work.shots, bench.shelf(job))
+            prepared = PreparedJob(job, footage, plan, find_subjects(job, workspace, footage, plan, progress))
+            report_sheets(prepared.shots, workspace.subject_store(job))
         ranges, progress.total = chunk_ranges(footage, plan.frames), len(plan.frames)
         with progress.during("matte"):
             if job.machine.dask:
-                spread_chunks(work, ranges, progress)
-            records = [matte_chunk(work, chunk, bench, progress) for chunk in ranges]
+                spread_chunks(prepared, ranges, progress)
+            records = [matte_chunk(prepared, chunk, workspace, progress) for chunk in ranges]
         with progress.during("join"):
-            joined = join_chunks(work, ranges, bench)
+            joined = join_chunks(prepared, ranges, workspace)
         with progress.during("publish"):
-            manifest = publish(work, records, joined, earlier, progress)
-    report_clip(job, manifest, contact_sheet(work, records), progress.seconds)
-    return Outcome(job.source.name, "done", manifest=manifest)
+            outcome = publish(prepared, records, joined, earlier, progress)
+    assert outcome.manifest
+    log_outcome(outcome)
+    report_clip(job, outcome.manifest, contact_sheet(prepared, records), progress.seconds)
+    return outcome

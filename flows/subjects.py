@@ -9,7 +9,7 @@ from tasks.results.report import run_name
 from tasks.steps.clip import fetch
 from tasks.steps.progress import Progress
 from tasks.steps.subjects import Sheet, draw_sheets
-from tasks.storage.workspace import workspace
+from tasks.storage.working_folder import working_folder
 
 
 @flow(
@@ -20,5 +20,5 @@ def subjects(
 ) -> list[Sheet]:
     """Write a sheet for each shot, with up to nine numbered objects and a pixel grid."""
     job = Job.for_run(source, destination, options, machine, overwrite=False)
-    with workspace(job.destination) as folder:
+    with working_folder(job.destination) as folder:
         return draw_sheets(job, fetch(job, folder), Progress(job.source.name))

@@ -1,7 +1,8 @@
 """One source with its options and destination, and what an earlier result leaves of it to do."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import posixpath
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from hashlib import sha256
 from importlib.metadata import version
@@ -15,6 +16,7 @@ from matting_core.settings import BACKGROUND_OUTPUTS, Output, Settings
 from tasks.options import Machine, Options, map_files, named_files
 from tasks.results.manifest import MANIFEST_SUFFIX, Recipe, Result
 from tasks.storage import locate
+from tasks.storage.local import LocalPlace
 from tasks.storage.pinned import Pinned, digest
 from tasks.storage.place import Place
 
@@ -38,6 +40,8 @@ def _digest_package(folder: Path) -> str:
 
 @dataclass(frozen=True)
 class Job:
+    """One clip to render, with the versions of its files pinned."""
+
     source: Pinned
     destination: Place
     options: Options
@@ -45,6 +49,7 @@ class Job:
     machine: Machine
     made_by: Literal["run", "sweep"]
     overwrite: bool
+    max_versions: int | None = None  # of the earlier results to keep; None for all
 
     @classmethod
     def for_run(
@@ -77,6 +82,17 @@ class Job:
         """Where finished chunks are kept. Whatever could change a pixel changes this place."""
         return self.scratch / "chunks" / digest(self.recipe.model_dump(), self.options.outputs, engine())
 
+    @property
+    def keeps_versions(self) -> bool:
+        """Whether a result that this job replaces is kept as an earlier version."""
+        return not self.overwrite and self.max_versions != 0
+
+    @property
+    def relative_source(self) -> str:
+        """The way from the destination to the source, which stays the same if both are moved together."""
+        source, start = (f"/{place}".replace("\\", "/") for place in (self.source, self.destination))
+        return posixpath.relpath(source, start)
+
     @cached_property
     def recipe(self) -> Recipe:
         def identify(file: Pinned) -> str:
@@ -86,6 +102,10 @@ class Job:
         values.pop("outputs", None)
         background = digest(values.pop("background", ""))
         return Recipe(source=identify(self.source), matte=digest(values), background=background)
+
+    def locations(self, names: Iterable[str]) -> list[str]:
+        """The full paths or URLs of names below the destination."""
+        return [str(self.destination / name) for name in names]
 
     def settings(self, folder: Path) -> Settings:
         """The core's settings, with any remote files that they name fetched into `folder`."""
@@ -98,6 +118,7 @@ class Job:
             file.verify()
 
     def wanted(self, still: bool) -> tuple[Output, ...]:
+        """The outputs that the options ask for."""
         return choose_outputs(self.options.settings(Path), still)
 
     def reusable(self, earlier: Result | None) -> dict[str, str]:
@@ -118,21 +139,55 @@ class Job:
         reusable = self.reusable(earlier)
         if all(kind in reusable and exists(reusable[kind]) for kind in self.wanted(earlier.still)):
             return "up to date"
+        if self.made_by == "run" or self.overwrite:
+            return None
+        frames = self.options.settings(Path).frames
         by_hand = earlier.made_by == "run" and earlier.recipe.source == self.recipe.source
-        return "redone by hand" if self.made_by == "sweep" and by_hand and not self.overwrite else None
+        return "redone by hand" if by_hand and (earlier.whole or _covers(earlier.frames, frames)) else None
+
+    def beside(self, earlier: Result | None) -> Self | None:
+        """This job in a subfolder of its own, if it renders part of a clip that `earlier` has whole."""
+        if not (earlier and earlier.whole and self.options.frames):
+            return None
+        if not (frames := self.options.settings(Path).frames) or _covers(frames, earlier.frames):
+            return None
+        return replace(self, destination=self.destination / f"{self.stem}_frames_{frames[0]}-{frames[1]}")
+
+    def check_same_footage(self, earlier: Result | None) -> None:
+        """Fail if `earlier` is the result of other footage with the same name.
+
+        Footage is the same if it has the same version, wherever it now lies, or if it lies where it did.
+        """
+        if not earlier or self.overwrite or earlier.recipe.source == self.recipe.source:
+            return
+        if earlier.source == str(self.source) or earlier.relative_source == self.relative_source:
+            return
+        if LocalPlace(Path(earlier.source)).within(self.source.place) != "":  # one path may link to the other
+            raise InputError(
+                f"{self.destination} holds the result of {earlier.source}, not of {self.source}; "
+                "choose another destination, or --overwrite deletes it"
+            )
 
     def check_may_replace(self, earlier: Result | None) -> None:
+        """Fail if `earlier` is in the way: only a sweep replaces a different result unasked."""
+        self.check_same_footage(earlier)
         if (
             earlier
             and self.made_by == "run"
             and not self.overwrite
             and self.reusable(earlier) != earlier.outputs
         ):
-            cause = "other options" if earlier.recipe.source == self.recipe.source else "another source"
+            cause = "other options" if earlier.recipe.source == self.recipe.source else "an earlier source"
             raise InputError(f"{self.manifest} holds a result made from {cause}; --overwrite replaces it")
 
 
+def _covers(outer: tuple[int, int], inner: tuple[int, int] | None) -> bool:
+    """Whether one inclusive range of frames holds another. None stands for a whole clip of unknown length."""
+    return inner is not None and outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
 def pin_inputs(options: Options, machine: Machine) -> dict[str, Pinned]:
+    """The present version of each file that the options name."""
     names = named_files(options.given())
     return {name: Pinned.now(locate(name, machine.credentials), name == options.weights) for name in names}
 

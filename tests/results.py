@@ -26,6 +26,32 @@ def put(place, data=None):
     return str(place)
 
 
+def sweep_summary(source, destination, options=None, **parameters):
+    """A sweep's summary, whether or not it failed. By default it writes only mattes."""
+    from flows.bucket import bucket
+    from tasks.options import Options
+    from tasks.results.outcome import SweepFailed
+
+    try:
+        return bucket(str(source), str(destination), options or Options(outputs=["alpha.mp4"]), **parameters)
+    except SweepFailed as failure:
+        return failure.summary
+
+
+def sweep(root, *arguments, **parameters):
+    """Each clip's status and reason, after a sweep into root/out."""
+    summary = sweep_summary(root, root / "out", *arguments, **parameters)
+    return {outcome.clip: f"{outcome.status}: {outcome.reason}" for outcome in summary.outcomes}
+
+
+def statuses(root, *arguments, **parameters):
+    return {clip: text.partition(":")[0] for clip, text in sweep(root, *arguments, **parameters).items()}
+
+
+def contents(folder):
+    return {name: (folder / name).read() for name in folder.files()}
+
+
 def pixels(place, layout="rgb24"):
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, place.name)).write_bytes(place.read())
@@ -42,6 +68,18 @@ def kept_chunks(folder):
 
 def is_kept(name):
     return name.startswith(".matteflow-") and name.endswith(".tar")
+
+
+def log_of(flow_run_id):
+    from prefect import get_client
+    from prefect.client.schemas.filters import LogFilter
+    from prefect.logging.handlers import APILogHandler
+
+    APILogHandler().flush()
+    with get_client(sync_client=True) as client:
+        return "\n".join(
+            log.message for log in client.read_logs(LogFilter(flow_run_id={"any_": [flow_run_id]}))
+        )
 
 
 def artifacts(flow_run_id):

@@ -40,13 +40,22 @@ class Recipe(BaseModel):
 
 
 class Result(Record):
-    """What a sweep must know of a manifest to skip its clip."""
+    """The part of a manifest that decides whether its clip is rendered again."""
 
     recipe: Recipe
     made_by: Literal["run", "sweep"]
-    engine: str  # the release and its shipped weights
+    engine: str  # the release, its code and its shipped weights
     still: bool
     outputs: dict[str, str]  # from an output's kind to its file or folder
+    source: str
+    relative_source: str = ""  # the way to the source from the manifest's folder
+    clip: dict[str, Any]
+    frames: tuple[int, int]  # the first and last that were rendered
+
+    @property
+    def whole(self) -> bool:
+        """Whether every frame of the clip was rendered."""
+        return self.frames[1] - self.frames[0] + 1 == self.clip.get("frames")
 
 
 class Flag(BaseModel):
@@ -81,11 +90,8 @@ class ShotNote(BaseModel):
 class Manifest(Result):
     """Written last: a result is finished exactly when this exists."""
 
-    source: str
     source_version: str
-    clip: dict[str, Any]
     options: dict[str, Any]
-    frames: tuple[int, int]
     screens: list[str]
     shots: list[ShotNote] = []
     finished: str
@@ -102,8 +108,9 @@ class Manifest(Result):
 
 
 class Failure(Record):
-    """A sweep's note that a clip could not be rendered, so that it is not tried again until it changes."""
+    """A sweep's note that a clip has a bad file, so that it is not tried again until something changes."""
 
     recipe: Recipe
     outputs: list[str]
+    engine: str = ""
     reason: str

@@ -1,13 +1,10 @@
 """What became of a clip, in words for a person."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from matting_core.errors import InputError, Unavailable
+from matting_core.errors import InputError
 from tasks.results.manifest import Manifest
-from tasks.storage.place import StorageError
 
 
 @dataclass(frozen=True)
@@ -15,7 +12,15 @@ class Outcome:
     clip: str
     status: Literal["done", "skipped", "failed", "would render"]
     reason: str = ""
-    manifest: Manifest | None = None
+    manifest: Manifest | None = field(default=None, repr=False)
+    outputs: list[str] = field(default_factory=list)  # their paths or URLs
+    earlier_version: str = ""  # where the result that was replaced is kept
+    deleted: list[str] = field(default_factory=list)  # outputs and earlier versions that are gone
+
+    def changes(self) -> list[str]:
+        """A line for each thing that was replaced, which says whether it was kept."""
+        kept = [f"Kept the earlier result in {self.earlier_version}"] * bool(self.earlier_version)
+        return [printable(line) for line in kept + [f"Deleted the earlier {name}" for name in self.deleted]]
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Summary:
     """A whole sweep."""
 
     outcomes: list[Outcome]
+    not_taken: dict[str, str] = field(default_factory=dict)  # other footage and stray files, with the reason
     page: str = ""
 
     def count(self, status: str) -> int:
@@ -36,38 +42,41 @@ class Summary:
         """(clip, status, reason), failures first, and without thousands of finished clips."""
         rows: list[tuple[str, str, str]] = []
         for status in ("failed", "would render", "done", "skipped"):
-            rows += [(o.clip, status, o.reason) for o in self.outcomes if o.status == status and not _dull(o)]
-        dull = [o for o in self.outcomes if _dull(o)]
-        if len(dull) > most_skipped:
-            return [*rows, (f"{len(dull)} more clips", "skipped", dull[0].reason)]
-        return rows + [(o.clip, o.status, o.reason) for o in dull]
-
-
-class BadFootage(InputError):
-    """The fault lies in the clip, so trying again is of no use until it changes."""
+            rows += [
+                (o.clip, status, o.reason)
+                for o in self.outcomes
+                if o.status == status and not _is_up_to_date(o)
+            ]
+        others = [(name, "not taken", reason) for name, reason in self.not_taken.items()]
+        if len(others) > most_skipped:
+            others[most_skipped:] = [(f"{len(others) - most_skipped} more", "not taken", "")]
+        rows += others
+        current = [o for o in self.outcomes if _is_up_to_date(o)]
+        if len(current) > most_skipped:
+            return [*rows, (f"{len(current)} more clips", "skipped", current[0].reason)]
+        return rows + [(o.clip, o.status, o.reason) for o in current]
 
 
 class RunCancelled(InputError):
     """Someone pressed Cancel."""
 
 
-@contextmanager
-def reading_footage() -> Iterator[None]:
-    try:
-        yield
-    except (StorageError, RunCancelled, Unavailable):
-        raise
-    except InputError as error:
-        raise BadFootage(*error.args) from error
-
-
 class SweepFailed(InputError):
+    """Some clips of a sweep failed. The message gives the counts, and the first few with their causes."""
+
     def __init__(self, summary: Summary) -> None:
         super().__init__(summary)
         self.summary = summary
 
+    def __str__(self) -> str:
+        failed = [f"{o.clip}: {o.reason}" for o in self.summary.outcomes if o.status == "failed"]
+        return printable(f"{self.summary}. {_first_of(failed, 5)}")
 
-def _dull(outcome: Outcome) -> bool:
+    def __repr__(self) -> str:  # which is what Prefect logs
+        return f"SweepFailed({str(self)!r})"
+
+
+def _is_up_to_date(outcome: Outcome) -> bool:
     return outcome.reason == "up to date"
 
 
@@ -75,6 +84,8 @@ def explain(error: Exception) -> str:
     """An error as one line."""
     if isinstance(error, InputError):
         text = str(error)
+    elif isinstance(error, MemoryError):
+        text = "this machine ran out of memory"
     elif isinstance(error, OSError) and error.strerror:
         text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     else:

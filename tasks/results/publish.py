@@ -1,23 +1,27 @@
 """Replace a result as a whole, on storage that can only replace one file at a time.
 
-A result is first staged in full under the job's scratch folder. Creating `commit.json` there decides that
-it wins; from then on anyone who finds that file may finish the replacement, and every step can be repeated.
-So no run holds a lock, and a dead one blocks nobody.
+A result is first staged in full under the job's scratch folder, with a copy of the result that it replaces.
+Creating `commit.json` there decides that it wins; from then on anyone who finds that file may finish the
+replacement, and every step can be repeated. So no run holds a lock, and a dead one blocks nobody.
 """
 
 import time
 from pathlib import Path
+from typing import NamedTuple
 from uuid import uuid4
 
 from matting_core.errors import InputError
 from tasks.job import Job
+from tasks.results.files import files_of, is_output, load_manifest, outputs_among
 from tasks.results.manifest import Manifest, Record
+from tasks.results.versions import is_version, next_version
 from tasks.storage.local import LocalPlace
 from tasks.storage.place import Place, StorageError, in_parallel
-from tasks.storage.workspace import clear_dead_workspaces
+from tasks.storage.working_folder import clear_dead_working_folders
 
 COMMIT = "commit.json"
 STAGED_MANIFEST = "manifest.json"
+STAGED_VERSION = "earlier"
 GRACE_SECONDS = 3.0  # for a live run to get its own commit under way before another steps in
 
 
@@ -25,11 +29,20 @@ class Commit(Record):
     stage: str
     outputs: list[str]
     stale: list[str]  # files of the earlier result that the new one does not overwrite
+    version: str = ""  # the folder in which the earlier result is kept, if it is
 
 
-def settle(job: Job, own: Commit | None = None) -> Manifest | None:
-    """Finish any replacement that was cut off, and return the result that then stands."""
-    clear_dead_workspaces(job.destination)
+class Published(NamedTuple):
+    """What a replacement did. Paths are below the destination."""
+
+    manifest: Manifest
+    version: str  # where the earlier result is kept; empty if it is not
+    deleted: list[str]  # outputs that were replaced or removed, and not kept
+
+
+def recover_result(job: Job, own: Commit | None = None) -> Manifest | None:
+    """Finish any replacement that was cut off, and return the manifest that then stands."""
+    clear_dead_working_folders(job.destination)
     deadline = time.monotonic() + GRACE_SECONDS
     while commit := Commit.load(job.scratch / COMMIT):
         if commit == own or time.monotonic() > deadline:
@@ -37,45 +50,35 @@ def settle(job: Job, own: Commit | None = None) -> Manifest | None:
             deadline = time.monotonic() + GRACE_SECONDS
         else:
             time.sleep(0.1)
-    return Manifest.load(job.manifest)
-
-
-def files_of(job: Job, output: str) -> list[str]:
-    """The files that exist under an output's name: itself, or a folder's frames."""
-    place = job.destination / output
-    if place.stat():
-        return [output]
-    return [f"{output}/{name}" for name in place.files(deep=False) if name.startswith(f"{job.stem}.")]
+    return load_manifest(job)
 
 
 def check_names_are_free(job: Job, outputs: list[str]) -> None:
     """Refuse to write over an input, or unasked over a file that no manifest accounts for."""
     for output in outputs:
-        for file in (job.source, *job.inputs.values()):
-            if file.place.within(job.destination / output) is not None:
-                raise InputError(f"{file.place} is read by this run and would be replaced by it")
+        if file := _input_within(job, output):
+            raise InputError(f"{file} is read by this run and would be replaced by it")
     # Look at the files first: if another run put them there, its commit or manifest exists by now.
     taken = [output for output in outputs if not job.overwrite and files_of(job, output)]
-    earlier = settle(job) if taken else None
+    earlier = recover_result(job) if taken else None
     for output in taken:
         if not earlier or output not in earlier.outputs.values():
             raise InputError(f"{job.destination / output} already exists; --overwrite replaces it")
 
 
-def replace_result(job: Job, manifest: Manifest, folder: Path, earlier: Manifest | None) -> Manifest:
+def replace_result(job: Job, manifest: Manifest, folder: Path, earlier: Manifest | None) -> Published:
     """Make `manifest` and the outputs in `folder` the job's result, unless another run got there first."""
     new = LocalPlace(folder).files()
-    outputs = sorted({name.partition("/")[0] for name in new})
+    outputs = outputs_among(new)
+    check_names_are_free(job, outputs)  # again: a user may have saved a file there during the render
     dropped = set(earlier.outputs.values() if earlier else ()) - set(manifest.outputs.values())
-    read = [file.place for file in (job.source, *job.inputs.values())]
-    stale = [
+    displaced = {
         name
-        for output in sorted(dropped | set(outputs))
-        if all(place.within(job.destination / output) is None for place in read)
+        for output in dropped | set(outputs)
+        if not _input_within(job, output)
         for name in files_of(job, output)
-        if name not in new
-    ]
-    commit = Commit(stage=uuid4().hex, outputs=outputs, stale=stale)
+    }
+    commit = Commit(stage=uuid4().hex, outputs=outputs, stale=sorted(displaced - new.keys()))
     stage = _stage(job, commit.stage)
     try:
         # The staged manifest is written first, and moved or deleted before anything else is deleted.
@@ -84,17 +87,22 @@ def replace_result(job: Job, manifest: Manifest, folder: Path, earlier: Manifest
         for movie in new.keys() & outputs:  # on this thread, where Cancel can interrupt a long upload
             (stage / movie).take(folder / movie)
         in_parallel(lambda frame: (stage / frame).take(folder / frame), new.keys() - outputs)
+        if earlier and displaced and job.keeps_versions:
+            commit.version = next_version(job)
+            _stage_version(job, earlier, displaced, stage / STAGED_VERSION)
         job.verify()
-        if Manifest.load(job.manifest) == earlier:
+        if load_manifest(job) == earlier:
             (job.scratch / COMMIT).create(commit.encode())
     except FileNotFoundError:  # a run that finished meanwhile has cleared the scratch folder
         pass
-    standing = settle(job, own=commit)
+    standing = recover_result(job, own=commit)
     stage.remove_folder()
     job.scratch.prune()
     if not standing or not job.reason_to_skip(standing):
         raise StorageError(f"another run changed {job.manifest} meanwhile; run again")
-    return standing
+    if standing != manifest:  # another run has published the same result
+        return Published(standing, "", [])
+    return Published(standing, commit.version, [] if commit.version else outputs_among(displaced))
 
 
 def discard_chunks(job: Job) -> None:
@@ -102,19 +110,42 @@ def discard_chunks(job: Job) -> None:
     job.scratch.prune()
 
 
+def _input_within(job: Job, output: str) -> Place | None:
+    """A file that the job reads, and that is or lies in this output."""
+    places = (file.place for file in (job.source, *job.inputs.values()))
+    return next((place for place in places if place.within(job.destination / output) is not None), None)
+
+
 def _stage(job: Job, name: str) -> Place:
     return job.scratch / "stages" / name
 
 
+def _stage_version(job: Job, earlier: Manifest, displaced: set[str], folder: Place) -> None:
+    """Copy the whole earlier result. Files that stay in use get real copies, as they may yet be edited."""
+
+    def copy(name: str) -> None:
+        (job.destination / name).copy(folder / name, link=name in displaced)
+
+    names = [name for output in earlier.outputs.values() for name in files_of(job, output)]
+    in_parallel(copy, [job.manifest.name, *names])
+
+
 def _apply(job: Job, commit: Commit) -> None:
+    named = all(is_output(job, name) for name in commit.outputs + commit.stale)
+    if not named or (commit.version and not is_version(job, commit.version)):
+        raise InputError(f"{job.scratch / COMMIT} names files that are not this clip's; move it away")
     stage = _stage(job, commit.stage)
     standing = job.manifest.stat()  # looked at first: with the new one still staged, this is the old one
     if (stage / STAGED_MANIFEST).stat():
         if standing:
             job.manifest.remove()
+        if commit.version:
+            staged, version = stage / STAGED_VERSION, job.destination / commit.version
+            in_parallel(lambda n: (staged / n).move(version / n), staged.files().keys() - {job.manifest.name})
+            (staged / job.manifest.name).move(version / job.manifest.name)
         in_parallel(lambda name: (job.destination / name).remove(), commit.stale)
-        for folder in {name.partition("/")[0] for name in commit.stale if "/" in name}:
-            (job.destination / folder).prune()
+        for folder in outputs_among(name for name in commit.stale if "/" in name):
+            (job.destination / folder).prune(deep=False)
         for output in commit.outputs:
             move = (stage / output).move if (stage / output).stat() else (stage / output).move_folder
             move(job.destination / output)

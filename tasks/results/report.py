@@ -1,17 +1,19 @@
-"""What a person sees of a run: artifacts in the Prefect UI, and a sweep's page of thumbnails."""
+"""What a person sees of a run: its log and artifacts in the Prefect UI, and a sweep's page of thumbnails."""
 
 import base64
 import html
+import logging
 import re
 from collections.abc import Iterable, Sequence
 
+from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
 from matting_core.subject.shot import Shot
 from matting_core.tracking.store import Store
 from tasks.job import Job
 from tasks.results.manifest import Manifest
-from tasks.results.outcome import Summary, describe_flags, printable
+from tasks.results.outcome import Outcome, Summary, describe_flags, printable
 
 MAX_SHEETS = 12
 MAX_THUMBNAILS = 200  # in an artifact; the page in the destination has them all
@@ -38,7 +40,16 @@ def run_name(location: str) -> str:
     return printable(re.split(r"[/\\]", location.rstrip("/\\"))[-1]) or "/"
 
 
+def log_outcome(outcome: Outcome) -> None:
+    """Put what became of a clip in the current run's log: why it failed, or where its outputs are."""
+    log = get_run_logger()
+    headline = printable(": ".join(filter(None, [outcome.clip, outcome.status, outcome.reason])))
+    lines = [headline, *(f"Output: {printable(output)}" for output in outcome.outputs), *outcome.changes()]
+    log.log(logging.ERROR if outcome.status == "failed" else logging.INFO, "%s", "\n".join(lines))
+
+
 def report_clip(job: Job, manifest: Manifest, sheet: str, seconds: dict[str, float], note: str = "") -> None:
+    """The artifact with a clip's contact sheet, outputs, shots and flags."""
     outputs = [(kind, job.destination / name) for kind, name in manifest.outputs.items()]
     moments = [(m.timecode, m.frame, m.kind, m.score) for m in manifest.worth_checking]
     flags = [(flag.kind, flag.start, flag.end, flag.score) for flag in manifest.flags]
@@ -62,7 +73,7 @@ def report_clip(job: Job, manifest: Manifest, sheet: str, seconds: dict[str, flo
 
 
 def report_sheets(shots: Sequence[Shot], store: Store) -> None:
-    """The candidates of the shots that have some, the doubtful first."""
+    """The artifact with the numbered sheets of subjects, those of doubtful shots first."""
     listed = sorted((shot for shot in shots if shot.candidates), key=lambda shot: not shot.doubt)
     parts = [
         "# Subjects",
@@ -78,6 +89,11 @@ def report_sheets(shots: Sequence[Shot], store: Store) -> None:
 
 
 def report_sweep(summary: Summary, fresh: dict[str, Manifest]) -> None:
+    """A sweep's last lines of log, and its artifact, with thumbnails of the `fresh` renders."""
+    for name, status, reason in summary.rows():
+        if status == "not taken":
+            get_run_logger().warning("%s", printable(f"{name}: {status}: {reason}"))
+    get_run_logger().info("%s", printable(f"{summary}" + f". Thumbnails: {summary.page}" * bool(fresh)))
     parts = [f"# {summary}", _table(("Clip", "Result", "Reason"), summary.rows())]
     if fresh:
         parts += ["## New renders, worst first", f"Also in {_literal(summary.page)}"]

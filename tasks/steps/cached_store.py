@@ -8,7 +8,7 @@ from tasks.storage.place import Place
 
 
 class CachedStore:
-    """It has a copy on this machine too, which outlives the destination's if another run finishes first."""
+    """Files in the destination, with a copy on this machine in case another run finishes and clears them."""
 
     def __init__(self, place: Place, folder: Path) -> None:
         self.place, self.copy = place, Folder(folder)

@@ -1,6 +1,7 @@
 """A finished chunk is kept as one archive in the destination, so it is there whole or not at all."""
 
 import shutil
+import socket
 import tarfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import ConfigDict
 
+from matting_core.errors import Unavailable
 from matting_core.media.clip import Clip
 from matting_core.media.source import Source
 from matting_core.pipeline.plan import Plan
@@ -17,7 +19,6 @@ from matting_core.settings import Settings
 from matting_core.subject.shot import Shot
 from tasks.job import Job, engine
 from tasks.results.manifest import Record
-from tasks.results.outcome import reading_footage
 from tasks.steps.cached_store import CachedStore
 from tasks.storage.local import LocalPlace
 from tasks.storage.pinned import digest
@@ -31,6 +32,8 @@ FEWEST_ROWS = 3  # of a contact sheet, however few chunks a clip has
 
 
 class ChunkRecord(Record):
+    """What the manifest and the contact sheet need to know of a chunk."""
+
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     device: str
@@ -38,16 +41,19 @@ class ChunkRecord(Record):
     rows: dict[int, bytes]  # the worst frames, for the contact sheet
 
 
-class Work:
-    """All that a chunk depends on. A plain class, so that Prefect does not walk through it at every call."""
+class PreparedJob:
+    """A job with its probed clip, plan and shots: all that a chunk depends on.
+
+    It is not a dataclass, because Prefect would walk through it at every task call.
+    """
 
     def __init__(self, job: Job, clip: Clip, plan: Plan, shots: list[Shot]) -> None:
         self.job, self.clip, self.plan, self.shots = job, clip, plan, shots
         self.engine = engine()
-        self.store = job.chunks / digest(plan.outputs)
+        self.archives = job.chunks / digest(plan.outputs)
 
     def archive(self, chunk: range) -> Place:
-        return self.store / f"{chunk.start}-{chunk.stop}.tar"
+        return self.archives / f"{chunk.start}-{chunk.stop}.tar"
 
 
 @dataclass(frozen=True)
@@ -58,15 +64,18 @@ class Workspace:
     settings: Settings
     folder: Path
 
-    def shelf(self, job: Job) -> CachedStore:
+    def subject_store(self, job: Job) -> CachedStore:
+        """Where the shots and their subjects' masks are kept."""
         return CachedStore(job.chunks / "subjects", self.folder / "subjects")
 
     def folder_for(self, chunk: range) -> Path:
         return self.folder / "chunks" / str(chunk.start)
 
 
-def render(work: Work, chunk: range, bench: Workspace, on_frames: Callable[[str, int], None]) -> ChunkRecord:
-    """Render a chunk into its folder on the bench, and keep it in the destination.
+def render(
+    prepared: PreparedJob, chunk: range, workspace: Workspace, on_frames: Callable[[str, int], None]
+) -> ChunkRecord:
+    """Render a chunk into its folder in the workspace, and keep it in the destination.
 
     `on_frames` is given the device's name and a count of new frames, and may raise to stop the work. The
     count is 0 during the earlier passes of a large render.
@@ -75,10 +84,14 @@ def render(work: Work, chunk: range, bench: Workspace, on_frames: Callable[[str,
     from matting_core.pipeline.render import preview_composite, render_chunk
     from matting_core.quality.inspector import Inspector
 
-    device = make_engine(bench.settings).device.type
-    folder, clip = bench.folder_for(chunk), work.clip
-    rows = -(-FEWEST_ROWS * len(chunk) // len(work.plan.frames))
-    composite = partial(preview_composite, clip, work.plan, bench.settings)
+    if engine() != prepared.engine:
+        raise Unavailable(
+            f"a worker on {socket.gethostname()} has Matteflow {engine()}, not {prepared.engine}"
+        )
+    device = make_engine(workspace.settings).device.type
+    folder, clip = workspace.folder_for(chunk), prepared.clip
+    rows = -(-FEWEST_ROWS * len(chunk) // len(prepared.plan.frames))
+    composite = partial(preview_composite, clip, prepared.plan, workspace.settings)
     inspector = Inspector(chunk, rows, composite, clip.displayed_width / clip.height)
 
     def see(index: int, matte: "Matte") -> None:
@@ -86,28 +99,27 @@ def render(work: Work, chunk: range, bench: Workspace, on_frames: Callable[[str,
         on_frames(device, 1)
 
     pulse = partial(on_frames, device, 0)
-    with reading_footage():
-        shelf = bench.shelf(work.job)
-        render_chunk(
-            bench.source, clip, work.plan, work.shots, shelf, chunk, bench.settings, folder, see, pulse
-        )
+    store, settings = workspace.subject_store(prepared.job), workspace.settings
+    render_chunk(
+        workspace.source, clip, prepared.plan, prepared.shots, store, chunk, settings, folder, see, pulse
+    )
     record = ChunkRecord(device=device, scores=inspector.scores, rows=inspector.rows)
     (folder / RECORD).write_text(record.model_dump_json())
-    work.job.verify()
+    prepared.job.verify()
     with tarfile.open(folder.with_suffix(".tar"), "w", copybufsize=2**20) as archive:  # type: ignore[call-overload]
         for path in sorted(folder.rglob("*")):
             if path.is_file():
                 archive.add(path, path.relative_to(folder).as_posix())
     try:
-        work.archive(chunk).take(folder.with_suffix(".tar"))
+        prepared.archive(chunk).take(folder.with_suffix(".tar"))
     except FileNotFoundError:  # a run that has just finished is clearing the scratch folder
         folder.with_suffix(".tar").unlink()
     return record
 
 
-def restore(work: Work, chunk: range, bench: Workspace) -> ChunkRecord | None:
-    """Unpack a kept chunk into its folder on the bench, if there is one."""
-    place, folder = work.archive(chunk), bench.folder_for(chunk)
+def restore(prepared: PreparedJob, chunk: range, workspace: Workspace) -> ChunkRecord | None:
+    """Unpack a kept chunk into its folder in the workspace, if there is one."""
+    place, folder = prepared.archive(chunk), workspace.folder_for(chunk)
     if (entry := place.stat()) is None:
         return None
     try:

@@ -1,11 +1,15 @@
 """The steps of rendering one clip, as Prefect tasks."""
 
 import shutil
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from prefect.settings import get_current_settings
 from pydantic import TypeAdapter
 
 from matting_core.media.clip import Clip
@@ -18,13 +22,18 @@ from matting_core.pipeline.plan import Plan
 from matting_core.pipeline.shots import find_shots
 from matting_core.subject.shot import Shot
 from tasks.job import Job
+from tasks.results.files import is_complete
 from tasks.results.manifest import Manifest
-from tasks.results.outcome import reading_footage
-from tasks.results.publish import check_names_are_free, discard_chunks, files_of, replace_result, settle
+from tasks.results.outcome import Outcome
+from tasks.results.publish import check_names_are_free, discard_chunks, recover_result, replace_result
+from tasks.results.versions import delete_surplus_versions
 from tasks.steps import chunks
-from tasks.steps.chunks import ChunkRecord, Work, Workspace
+from tasks.steps.chunks import ChunkRecord, PreparedJob, Workspace
+from tasks.steps.isolation import call_in_child
 from tasks.steps.progress import Progress
-from tasks.steps.summary import write_manifest
+from tasks.steps.summary import build_manifest
+
+T = TypeVar("T")
 
 step = task(cache_policy=NO_CACHE, persist_result=False)
 
@@ -33,14 +42,20 @@ _shots = TypeAdapter(list[Shot])
 
 
 @step
-def check_result(job: Job) -> tuple[Manifest | None, str | None]:
-    """The earlier result, and the reason if it leaves nothing to do. Fails if it is in the way."""
-    earlier = settle(job)
-    if reason := job.reason_to_skip(earlier, lambda output: bool(files_of(job, output))):
+def check_result(job: Job) -> tuple[Job, Manifest | None, str | None]:
+    """The job in the folder where it belongs, the result already there, and the reason if nothing is to do.
+
+    Fails if that result is in the way.
+    """
+    earlier = recover_result(job)
+    job.check_same_footage(earlier)
+    if beside := job.beside(earlier):
+        job, earlier = beside, recover_result(beside)
+    if earlier and (reason := job.reason_to_skip(earlier, partial(is_complete, job, earlier))):
         discard_chunks(job)
-    else:
-        job.check_may_replace(earlier)
-    return earlier, reason
+        return job, earlier, reason
+    job.check_may_replace(earlier)
+    return job, earlier, None
 
 
 @step
@@ -50,57 +65,52 @@ def fetch(job: Job, folder: Path) -> Workspace:
 
 
 @step
-def probe_clip(job: Job, bench: Workspace, earlier: Manifest | None) -> tuple[Clip, Plan]:
+def probe_clip(job: Job, workspace: Workspace, earlier: Manifest | None) -> tuple[Clip, Plan]:
     """Read the clip's shape, check the options against it, and plan the outputs that are still missing."""
-    with reading_footage():
-        clip = probe(bench.source, bench.settings)
-    plan = planning.plan(clip, bench.settings)
-    present = {kind for kind, name in job.reusable(earlier).items() if files_of(job, name)}
+    clip = _call(job, probe, workspace.source, workspace.settings)
+    plan = _call(job, planning.plan, clip, workspace.settings)
+    present = {
+        kind for kind, name in job.reusable(earlier).items() if earlier and is_complete(job, earlier, name)
+    }
     plan = replace(plan, outputs=tuple(kind for kind in plan.outputs if kind not in present))
     check_names_are_free(job, [output_name(job.stem, kind) for kind in plan.outputs])
     return clip, plan
 
 
 @step
-def find_subjects(job: Job, bench: Workspace, clip: Clip, plan: Plan, progress: Progress) -> list[Shot]:
-    """Each shot's screen, or its subject, whose masks are propagated into the destination for the chunks."""
-    shelf, scratch = bench.shelf(job), bench.folder / "propagation"
-    if kept := shelf.read(SHOTS):
+def find_subjects(job: Job, workspace: Workspace, clip: Clip, plan: Plan, progress: Progress) -> list[Shot]:
+    """Find each shot's screen or subject. A subject's masks are stored in the destination for the chunks."""
+    store, scratch = workspace.subject_store(job), workspace.folder / "propagation"
+    if kept := store.read(SHOTS):
         return _shots.validate_json(kept)
-    keep_freed_memory()
-    with reading_footage():
-        shots = find_shots(bench.source, clip, bench.settings, plan.frames, shelf, scratch, progress.report)
+    _call(job, keep_freed_memory)
+    arguments = workspace.source, clip, workspace.settings, plan.frames, store, scratch
+    shots = _call(job, find_shots, *arguments, report=progress.report)
     if scratch.exists():
         shutil.rmtree(scratch)
         job.verify()
-        shelf.write(SHOTS, _shots.dump_json(shots))
+        store.write(SHOTS, _shots.dump_json(shots))
     return shots
 
 
 @step
-def matte_chunk(work: Work, chunk: range, bench: Workspace, progress: Progress) -> ChunkRecord:
+def matte_chunk(prepared: PreparedJob, chunk: range, workspace: Workspace, progress: Progress) -> ChunkRecord:
     """Take the chunk as an earlier run or a worker left it, or else render it."""
-    if record := chunks.restore(work, chunk, bench):
+    if record := chunks.restore(prepared, chunk, workspace):
         progress.advance(len(chunk), restored=True)
         return record
-    return chunks.render(work, chunk, bench, progress.count_frames)
+    return _call(prepared.job, chunks.render, prepared, chunk, workspace, report=progress.count_frames)
 
 
 @step
-def join_chunks(work: Work, ranges: list[range], bench: Workspace) -> Path:
-    """A folder with every output under its final name."""
-    joined = bench.folder / "joined"
+def join_chunks(prepared: PreparedJob, ranges: list[range], workspace: Workspace) -> Path:
+    """Join the chunks into a folder that holds every output under its final name."""
+    job, joined = prepared.job, workspace.folder / "joined"
     joined.mkdir()
-    folders = [bench.folder_for(chunk) for chunk in ranges]
-    for kind in work.plan.outputs:
-        join(
-            bench.source,
-            work.clip,
-            work.plan.frames,
-            folders,
-            kind,
-            joined / output_name(work.job.stem, kind),
-        )
+    folders = [workspace.folder_for(chunk) for chunk in ranges]
+    for kind in prepared.plan.outputs:
+        target = joined / output_name(job.stem, kind)
+        _call(job, join, workspace.source, prepared.clip, prepared.plan.frames, folders, kind, target)
     for folder in folders:
         shutil.rmtree(folder)
     return joined
@@ -108,10 +118,31 @@ def join_chunks(work: Work, ranges: list[range], bench: Workspace) -> Path:
 
 @step
 def publish(
-    work: Work, records: list[ChunkRecord], joined: Path, earlier: Manifest | None, progress: Progress
-) -> Manifest:
+    prepared: PreparedJob,
+    records: list[ChunkRecord],
+    joined: Path,
+    earlier: Manifest | None,
+    progress: Progress,
+) -> Outcome:
     """Put the outputs in place, the manifest last."""
-    manifest = write_manifest(work, records, earlier, progress.seconds)
-    standing = replace_result(work.job, manifest, joined, earlier)
-    discard_chunks(work.job)
-    return standing
+    job, manifest = prepared.job, build_manifest(prepared, records, earlier, progress.seconds)
+    manifest, version, deleted = replace_result(job, manifest, joined, earlier)
+    discard_chunks(job)
+    return Outcome(
+        job.source.name,
+        "done",
+        manifest=manifest,
+        outputs=job.locations(manifest.outputs.values()),
+        earlier_version=version and str(job.destination / version),
+        deleted=job.locations(deleted + delete_surplus_versions(job)),
+    )
+
+
+def _call(
+    job: Job, function: Callable[..., T], *arguments: Any, report: Callable[..., None] | None = None
+) -> T:
+    """Call a function that handles footage, with `report` as a last argument. A sweep has a child do it."""
+    if job.made_by == "run":
+        return function(*arguments, *filter(None, [report]))
+    prefect = get_current_settings().to_environment_variables(exclude_unset=True)  # to read a login's block
+    return call_in_child(function, *arguments, report=report, env=prefect if job.machine.credentials else {})

@@ -12,9 +12,8 @@ from prefect.settings import get_current_settings
 
 from matting_core.errors import InputError
 from matting_core.settings import Settings
-from tasks.job import engine
 from tasks.steps import chunks
-from tasks.steps.chunks import Work, Workspace
+from tasks.steps.chunks import PreparedJob, Workspace
 from tasks.steps.clip import step
 from tasks.steps.progress import Progress
 
@@ -23,7 +22,7 @@ _rendering = threading.Lock()
 _fetched: dict[str, tuple[tempfile.TemporaryDirectory[str], Settings]] = {}
 
 
-def spread_chunks(work: Work, ranges: list[range], progress: Progress) -> None:
+def spread_chunks(prepared: PreparedJob, ranges: list[range], progress: Progress) -> None:
     """Have the cluster render the chunks that are not yet kept in the destination."""
     try:
         from distributed import as_completed
@@ -31,15 +30,15 @@ def spread_chunks(work: Work, ranges: list[range], progress: Progress) -> None:
     except ImportError:
         raise InputError("--dask needs prefect-dask: install Matteflow with its 'dask' extra") from None
 
-    address, kept = work.job.machine.dask, work.store.files()
-    missing = [chunk for chunk in ranges if work.archive(chunk).name not in kept]
+    address, kept = prepared.job.machine.dask, prepared.archives.files()
+    missing = [chunk for chunk in ranges if prepared.archive(chunk).name not in kept]
     try:
         client = PrefectDaskClient(address, set_as_default=False, timeout=10)
     except (OSError, ValueError):
         raise InputError(f"no Dask scheduler answers at {address}") from None
     with client:  # closing it cancels whatever is left
         function: Callable[..., Any] = matte_on_worker if _workers_reach_prefect(client) else render_on_worker
-        futures = {client.submit(function, work, chunk, pure=False): chunk for chunk in missing}
+        futures = {client.submit(function, prepared, chunk, pure=False): chunk for chunk in missing}
         progress.device = "dask"
         progress.advance(sum(map(len, ranges)) - sum(map(len, missing)), restored=True)
         for future in as_completed(futures, loop=client.loop):
@@ -55,7 +54,7 @@ def _workers_reach_prefect(client: Any) -> bool:
     return {urlsplit(worker).hostname for worker in client.nthreads()} == {"127.0.0.1"}
 
 
-def render_on_worker(work: Work, chunk: range) -> None:
+def render_on_worker(prepared: PreparedJob, chunk: range) -> None:
     from distributed import get_worker
 
     worker = get_worker()
@@ -65,20 +64,18 @@ def render_on_worker(work: Work, chunk: range) -> None:
         if state.state == "cancelled":  # Dask cannot interrupt a running task by itself
             raise CancelledError
 
-    if engine() != work.engine:
-        raise InputError(f"the Dask worker {worker.address} has Matteflow {engine()}, not {work.engine}")
     with _rendering:
         stop_if_cancelled()
-        work.job.verify()  # this also signs in, on the one thread that can ask Prefect for a block
-        if (key := f"{work.store} {work.job.machine.device}") not in _fetched:
+        prepared.job.verify()  # this also signs in, on the one thread that can ask Prefect for a block
+        if (key := f"{prepared.archives} {prepared.job.machine.device}") not in _fetched:
             _fetched.clear()
             inputs = tempfile.TemporaryDirectory(dir=worker.local_directory)
-            _fetched[key] = inputs, work.job.settings(Path(inputs.name))
+            _fetched[key] = inputs, prepared.job.settings(Path(inputs.name))
         with tempfile.TemporaryDirectory(dir=worker.local_directory) as folder:
-            bench = Workspace(work.job.source, _fetched[key][1], Path(folder))
-            chunks.render(work, chunk, bench, stop_if_cancelled)
+            workspace = Workspace(prepared.job.source, _fetched[key][1], Path(folder))
+            chunks.render(prepared, chunk, workspace, stop_if_cancelled)
 
 
 @step
-def matte_on_worker(work: Work, chunk: range) -> None:
-    render_on_worker(work, chunk)
+def matte_on_worker(prepared: PreparedJob, chunk: range) -> None:
+    render_on_worker(prepared, chunk)

@@ -19,12 +19,18 @@ class Sheet(NamedTuple):
 
 
 @step
-def draw_sheets(job: Job, bench: Workspace, progress: Progress) -> list[Sheet]:
+def draw_sheets(job: Job, workspace: Workspace, progress: Progress) -> list[Sheet]:
     from matting_core.pipeline.shot_analysis import ShotAnalyser
 
-    clip, store, sheets = probe(bench.source, bench.settings), Folder(bench.folder / "subjects"), []
-    frames = plan(clip, bench.settings).frames
-    analyser = ShotAnalyser(bench.source, clip, bench.settings, frames, store, bench.folder, progress.report)
+    clip, store, sheets = (
+        probe(workspace.source, workspace.settings),
+        Folder(workspace.folder / "subjects"),
+        [],
+    )
+    frames = plan(clip, workspace.settings).frames
+    analyser = ShotAnalyser(
+        workspace.source, clip, workspace.settings, frames, store, workspace.folder, progress.report
+    )
     for shot in analyser.sheets():
         place = job.destination / f"{job.stem}_subjects_{shot.first}.jpg"
         place.write(store.read(shot.sheet) or b"")

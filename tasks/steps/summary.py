@@ -14,16 +14,17 @@ from matting_core.subject.shot import Shot
 from tasks.job import engine
 from tasks.results.manifest import Flag, Manifest, Moment, ShotNote
 from tasks.results.report import data_url
-from tasks.steps.chunks import ChunkRecord, Work
+from tasks.steps.chunks import ChunkRecord, PreparedJob
 
 MAX_FLAGS = 100
 MAX_MOMENTS = 5
 
 
-def write_manifest(
-    work: Work, records: list[ChunkRecord], earlier: Manifest | None, seconds: dict[str, float]
+def build_manifest(
+    prepared: PreparedJob, records: list[ChunkRecord], earlier: Manifest | None, seconds: dict[str, float]
 ) -> Manifest:
-    job, clip, first = work.job, work.clip, work.plan.first
+    """The manifest of the new outputs, together with those of `earlier` that still stand."""
+    job, clip, first = prepared.job, prepared.clip, prepared.plan.first
     kept = job.reusable(earlier)
     recipe, options = job.recipe, job.options.given()
     options.pop("outputs", None)
@@ -36,18 +37,19 @@ def write_manifest(
         made_by=job.made_by,
         engine=earlier.engine if earlier and kept else engine(),
         still=clip.kind == "still",
-        outputs=kept | {kind: output_name(job.stem, kind) for kind in work.plan.outputs},
+        outputs=kept | {kind: output_name(job.stem, kind) for kind in prepared.plan.outputs},
         source=str(job.source.place),
+        relative_source=job.relative_source,
         source_version=job.source.version,
         clip=clip.describe(),
         options=options,
-        frames=(first, work.plan.last),
+        frames=(first, prepared.plan.last),
         screens=[
             "#" + bytes(min(max(round(255 * c), 0), 255) for c in setup.color).hex()
-            for shot in work.shots
+            for shot in prepared.shots
             for setup in shot.setups
         ],
-        shots=[_note(shot, work.plan.frames) for shot in work.shots],
+        shots=[_note(shot, prepared.plan.frames) for shot in prepared.shots],
         finished=datetime.now(UTC).isoformat(timespec="seconds"),
         devices=sorted({record.device for record in records}),
         seconds=dict(seconds),
@@ -57,10 +59,10 @@ def write_manifest(
     )
 
 
-def contact_sheet(work: Work, records: list[ChunkRecord]) -> str:
+def contact_sheet(prepared: PreparedJob, records: list[ChunkRecord]) -> str:
     """The worst frames, in the clip's order, as a data: URL."""
-    shown = sorted(_rows_worst_first(records, work.plan.first)[:MAX_MOMENTS])
-    rows = [(f"frame {frame}   {work.clip.timecode_at(frame)}", row) for frame, row in shown]
+    shown = sorted(_rows_worst_first(records, prepared.plan.first)[:MAX_MOMENTS])
+    rows = [(f"frame {frame}   {prepared.clip.timecode_at(frame)}", row) for frame, row in shown]
     return data_url(sheet.contact_sheet(rows))
 
 

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from filelock import FileLock
 
-from tasks.storage.place import Entry, Place
+from tasks.storage.place import Entry, Listing, Place
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 
@@ -31,8 +31,8 @@ class LocalPlace(Place):
         return type(self)(self.path / relative)
 
     def within(self, folder: Place) -> str | None:
-        path, root = self.path.resolve(), folder.local()
-        if root is None or not path.is_relative_to(root := root.resolve()):
+        path, root = _resolve(self.path), folder.local()
+        if root is None or not path.is_relative_to(root := _resolve(root)):
             return None
         return "/".join(path.relative_to(root).parts)
 
@@ -48,19 +48,38 @@ class LocalPlace(Place):
         return Entry(status.st_size, f"{status.st_size}-{status.st_mtime_ns}", touched)
 
     def files(self, deep: bool = True) -> dict[str, Entry]:
-        def complain(error: OSError) -> None:
-            if error.filename == str(self.path) and not isinstance(error, _ABSENT):
-                raise error
+        return self.listing(deep).files
 
-        found: dict[str, Entry] = {}
-        for folder, _, names in os.walk(self.path, onerror=complain):
+    def listing(self, deep: bool = True) -> Listing:
+        found = Listing({}, {}, {}, [])
+
+        def note(error: OSError) -> None:
+            if isinstance(error, _ABSENT):
+                return
+            if error.filename == str(self.path):
+                raise error
+            name = Path(error.filename).relative_to(self.path).as_posix()
+            found.unlisted[name] = f"this folder cannot be read: {error.strerror}"
+
+        for folder, folders, names in os.walk(self.path, onerror=note):
             prefix = "".join(f"{part}/" for part in Path(folder).relative_to(self.path).parts)
-            found |= {
-                prefix + name: entry for name in names if (entry := LocalPlace(Path(folder, name)).stat())
-            }
+            found.linked_folders.extend(prefix + it for it in folders if os.path.islink(Path(folder, it)))
+            for name in names:
+                path = Path(folder, name)
+                try:
+                    if entry := LocalPlace(path).stat():
+                        found.files[prefix + name] = entry
+                    elif os.path.lexists(path):
+                        cause = "it is not a regular file" if path.exists() else "it is a link to nothing"
+                        found.odd_files[prefix + name] = cause
+                except OSError as error:
+                    found.odd_files[prefix + name] = f"it cannot be read: {error.strerror}"
             if not deep:
                 break
         return found
+
+    def is_folder(self) -> bool:
+        return self.path.is_dir()
 
     def read(self) -> bytes | None:
         try:
@@ -90,10 +109,17 @@ class LocalPlace(Place):
             lock.unlink()
 
     def take(self, path: Path) -> None:
-        with path.open("rb+") as file:
-            os.fsync(file.fileno())  # or a power cut could leave an empty file under the new name
+        _flush(path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         path.replace(self.path)
+
+    def copy(self, target: Self, link: bool = False) -> None:
+        target.path.parent.mkdir(parents=True, exist_ok=True)
+        if link:
+            with suppress(OSError):  # camera cards and network shares have no hard links
+                return os.link(_resolve(self.path), target.path)
+        shutil.copyfile(self.path, target.path)
+        _flush(target.path)
 
     def move(self, target: Self) -> None:
         target.path.parent.mkdir(parents=True, exist_ok=True)
@@ -113,10 +139,21 @@ class LocalPlace(Place):
     def remove_folder(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
 
-    def prune(self) -> None:
-        for folder, _, _ in os.walk(self.path, topdown=False):
+    def prune(self, deep: bool = True) -> None:
+        for folder in [found for found, _, _ in os.walk(self.path, topdown=False)] if deep else [self.path]:
             with suppress(OSError):
                 os.rmdir(folder)
 
     def local(self) -> Path:
         return self.path
+
+
+def _resolve(path: Path) -> Path:
+    """`Path.resolve` raises at a loop of links."""
+    return Path(os.path.realpath(path))
+
+
+def _flush(path: Path) -> None:
+    """Write a file through to the disk, or a power cut could leave it empty after it has been renamed."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())

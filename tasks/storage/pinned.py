@@ -30,15 +30,19 @@ class Pinned:
         else:
             self.version = digest({name: entry.version for name, entry in content.items()})
 
+    def __str__(self) -> str:
+        return str(self.place)
+
     @classmethod
     def now(cls, place: Place, weights: bool = False) -> Self:
-        """If `weights`, a folder stands for its checkpoints."""
+        """Pin the present version. A folder stands for its frames, or with `weights` for its checkpoints."""
         if content := _look(place, weights):
             return cls(place, content, weights)
         kind = "checkpoints" if weights else "frames"
         raise InputError(f"{place}: there is no such file, or folder of {kind}")
 
     def verify(self) -> None:
+        """Fail if this is no longer the present version."""
         if Pinned(self.place, _look(self.place, self.weights)).version != self.version:
             raise Replaced(f"{self.place} changed during the run; run again")
 

@@ -27,6 +27,15 @@ class Entry(NamedTuple):
     touched: float = 0.0  # when a local file was last written; objects in S3 appear whole
 
 
+class Listing(NamedTuple):
+    """All that lies in a folder, by relative path. Only a disk has anything but files."""
+
+    files: dict[str, Entry]
+    odd_files: dict[str, str]  # broken links, pipes and the like, with what is wrong with each
+    unlisted: dict[str, str]  # folders that could not be read, with the cause
+    linked_folders: list[str]
+
+
 class Place(ABC):
     """A file or folder that may or may not exist. Writes are atomic."""
 
@@ -56,6 +65,13 @@ class Place(ABC):
     def files(self, deep: bool = True) -> dict[str, Entry]:
         """The files in this folder by relative path; empty if there is no such folder."""
 
+    def listing(self) -> Listing:
+        """The files in this folder and below, and all that `files` passes over."""
+        return Listing(self.files(), {}, {}, [])
+
+    @abstractmethod
+    def is_folder(self) -> bool: ...
+
     @abstractmethod
     def read(self) -> bytes | None:
         """A small file's content, or None."""
@@ -76,6 +92,10 @@ class Place(ABC):
         """Store a local file here. The caller no longer needs it."""
 
     @abstractmethod
+    def copy(self, target: Self, link: bool = False) -> None:
+        """Copy this file to a new name. With `link`, the two may share their bytes on disk."""
+
+    @abstractmethod
     def move(self, target: Self) -> None:
         """Move this file over `target`; do nothing if it is gone."""
 
@@ -89,8 +109,8 @@ class Place(ABC):
     def remove_folder(self) -> None:
         in_parallel(lambda name: (self / name).remove(), self.files())
 
-    def prune(self) -> None:  # noqa: B027
-        """Delete this folder if it holds no files, where folders exist by themselves."""
+    def prune(self, deep: bool = True) -> None:  # noqa: B027
+        """Delete this folder if it is empty, and with `deep` first the empty ones below it. S3 has none."""
 
     def local(self) -> Path | None:
         """The path, if this place is on this machine."""

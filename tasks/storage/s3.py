@@ -168,6 +168,10 @@ class S3Place(Place):
                 return found
             query["ContinuationToken"] = page["NextContinuationToken"]
 
+    def is_folder(self) -> bool:
+        """True of a bucket, and of a prefix that holds an object or a console's mark of a folder."""
+        return not self.key or "Contents" in self._call("list_objects_v2", Prefix=self._prefix, MaxKeys=1)
+
     def read(self) -> bytes | None:
         try:
             return self._get()
@@ -194,9 +198,12 @@ class S3Place(Place):
         self.account.request(self, lambda fs: fs.put_file(str(path), str(self)))
         path.unlink()
 
+    def copy(self, target: Self, link: bool = False) -> None:
+        self.account.request(self, lambda fs: fs.cp_file(str(self), str(target)))
+
     def move(self, target: Self) -> None:
         with suppress(FileNotFoundError):
-            self.account.request(self, lambda fs: fs.cp_file(str(self), str(target)))
+            self.copy(target)
             self.remove()
 
     def remove(self) -> None:

@@ -1,115 +1,166 @@
 """Decide what a sweep must render, from two listings and as few other requests as possible."""
 
-from contextlib import suppress
+import os
+import posixpath
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 from uuid import uuid4
 
-from pydantic import Field
+from prefect.runtime import flow_run
 
 from matting_core.errors import InputError
 from tasks.job import SCRATCH_PREFIX, Job, locate_folder, pin_inputs
 from tasks.options import Machine, Options, named_files
-from tasks.results.manifest import Failure, Manifest, Record, Result
-from tasks.results.outcome import BadFootage, Outcome, Summary, explain
-from tasks.results.publish import discard_chunks, settle
+from tasks.results.files import is_complete
+from tasks.results.manifest import Result
+from tasks.results.outcome import Outcome, Summary, explain
+from tasks.results.publish import discard_chunks, recover_result
 from tasks.results.report import report_sweep, thumbnail_page
 from tasks.steps.clip import step
 from tasks.storage import locate
 from tasks.storage.pinned import Pinned
-from tasks.storage.place import StorageError, in_parallel
-from tasks.sweep.footage import find_clips, still_arriving
+from tasks.storage.place import in_parallel
+from tasks.sweep.failures import load_attempts, reason_to_pause, remembered_fault
+from tasks.sweep.footage import is_clip, other_footage, still_arriving, visible
+from tasks.sweep.index import Index
 from tasks.sweep.sidecars import Sidecars
 
-INDEX = ".matteflow.index.json"
 PAGES = "sweeps"
 
 
-class Index(Record):
-    """The manifests that earlier sweeps have shown, so that 5,000 finished clips need not 5,000 reads.
+class _Due(NamedTuple):
+    """A clip that must be rendered."""
 
-    An entry counts only while its manifest has the same version; losing the index loses nothing.
-    """
-
-    results: dict[str, tuple[str, Result]] = Field(default_factory=dict)
+    job: Job
+    change: str
+    unfinished: int  # earlier renders of it that were killed
 
 
 class Sweep:
     """A source folder and a destination, as they were listed when the sweep began."""
 
     def __init__(
-        self, source: str, destination: str, options: Options, machine: Machine, overwrite: bool
+        self,
+        source: str,
+        destination: str,
+        options: Options,
+        machine: Machine,
+        overwrite: bool,
+        max_versions: int | None,
     ) -> None:
         options.settings(Path)
-        self.options, self.machine, self.overwrite = options, machine, overwrite
+        self.options, self.machine = options, machine
+        self.overwrite, self.max_versions = overwrite, max_versions
         self.root, self.out = locate(source, machine.credentials), locate_folder(destination, machine)
-        if (inner := self.out.within(self.root)) == "":
+        if self.out.within(self.root) == "":
             raise InputError(
                 "the destination must not be the swept folder itself; a folder inside it will do"
             )
         self._inputs = pin_inputs(options, machine)
-        self._files = self.root.files()
-        if not self._files and self.root.stat():
-            raise InputError(f"{self.root} is a file; sweep takes a folder, and run takes a clip")
-        if (path := self.root.local()) and not path.is_dir():
-            raise InputError(f"{self.root}: there is no such folder")
-        clips = find_clips(self._files, inner)
-        self._sidecars = Sidecars(self.root, {name: entry.size for name, entry in self._files.items()}, clips)
-        named = self._sidecars.named() | {file.place.within(self.root) for file in self._inputs.values()}
-        named |= {(self.root / name).within(self.root) for name in named if name}  # what links point to
-        self.clips = [clip for clip in clips if clip not in named]
         self._written = self.out.files()
         self._with_scratch = {name.partition(f"/{SCRATCH_PREFIX}")[0] for name in self._written}
-        self._unshown: dict[str, tuple[str, Manifest]] = {}
-        self._index = Index()
-        with suppress(InputError):
-            self._index = Index.load(self.out / INDEX) or Index()
+        self._index = Index(self.out)
+        self._list_source()
 
     def triage(self, dry_run: bool) -> tuple[dict[str, Job], list[Outcome]]:
-        """The jobs to render by their clips, and what became of the other clips."""
-        decisions = dict(in_parallel(lambda clip: (clip, self._decide(clip, dry_run)), self.clips))
-        due = [clip for clip, it in decisions.items() if isinstance(it, Job) or it.status == "would render"]
+        """The jobs by their clips, in the order to render them, and what became of everything else.
+
+        Clips whose renders were killed come last, in case they take the whole sweep down again.
+        """
+        decisions = dict(
+            zip(self.clips, in_parallel(partial(self._decide, dry_run), self.clips), strict=True)
+        )
+        due = {clip: decision for clip, decision in decisions.items() if isinstance(decision, _Due)}
+        outcomes = self._unreadable + [it for it in decisions.values() if isinstance(it, Outcome)]
         for clip in still_arriving(self.root, {clip: self._files[clip] for clip in due}):
-            decisions[clip] = Outcome(clip, "skipped", "still being copied")
-        jobs = {clip: job for clip, job in decisions.items() if isinstance(job, Job)}
-        return jobs, [outcome for outcome in decisions.values() if isinstance(outcome, Outcome)]
+            outcomes.append(Outcome(clip, "skipped", "still being copied"))
+            del due[clip]
+        if dry_run:
+            return {}, outcomes + [Outcome(clip, "would render", it.change) for clip, it in due.items()]
+        return {clip: due[clip].job for clip in sorted(due, key=lambda clip: due[clip].unfinished)}, outcomes
 
     def finish(self, outcomes: list[Outcome], jobs: dict[str, Job], dry_run: bool) -> Summary:
         """Show every render that no earlier sweep has shown, which includes those of a sweep that died."""
-        summary = Summary(sorted(outcomes, key=lambda outcome: outcome.clip))
-        for clip in [outcome.clip for outcome in outcomes if outcome.manifest]:
-            if entry := jobs[clip].manifest.stat():
-                self._result(clip, jobs[clip], entry.version)
-        fresh = {} if dry_run else {clip: manifest for clip, (_, manifest) in self._unshown.items()}
+        summary = Summary(sorted(outcomes, key=lambda outcome: outcome.clip), self._not_taken)
+        for job in [jobs[outcome.clip] for outcome in outcomes if outcome.manifest]:
+            if entry := job.manifest.stat():
+                self._index.result(self._folder(job), job, entry.version)
+        fresh = {} if dry_run else self._index.unseen
         if fresh:
             now = datetime.now(UTC)
             page = self.out / PAGES / f"{now:%Y-%m-%d_%H%M%S}_{uuid4().hex[:4]}.html"
             page.write(thumbnail_page(f"{self.root.name}, {now:%Y-%m-%d %H:%M} UTC", summary, fresh))
-            summary = Summary(summary.outcomes, str(page))
-            known = self._index.results | self._unshown
-            index = Index(results={clip: known[clip] for clip in self.clips if clip in known})
-            (self.out / INDEX).write(index.model_dump_json().encode())  # as Results, without thumbnails
+            summary = replace(summary, page=str(page))
+        if not dry_run:
+            self._index.save({posixpath.dirname(name) for name in self._written})
         report_sweep(summary, fresh)
         return summary
 
-    def _decide(self, clip: str, dry_run: bool) -> Job | Outcome:
+    def _list_source(self) -> None:
+        """Sort what lies under the source into clips, what cannot be read, and footage that is not taken."""
+        listing, inner = self.root.listing(), self.out.within(self.root)
+        self._files = listing.files
+        files, odd_files, unlisted, links = (visible(names, self._files, inner) for names in listing)
+        clips = list(filter(is_clip, files))
+        sizes = dict.fromkeys(odd_files, 0) | {name: entry.size for name, entry in self._files.items()}
+        self._sidecars = Sidecars(self.root, sizes, clips)
+        named = self._sidecars.named() | {file.place.within(self.root) for file in self._inputs.values()}
+        named |= {(self.root / name).within(self.root) for name in named if name}  # what links point to
+        self.clips = [clip for clip in clips if clip not in named]
+
+        faults = listing.odd_files | listing.unlisted
+        failed = [*filter(is_clip, odd_files), *unlisted]
+        self._unreadable = [Outcome(name, "failed", faults[name]) for name in failed]
+        self._not_taken = (
+            other_footage(name for name in files if not {name, posixpath.dirname(name)} & named)
+            | {clip: "an option or a sidecar names it" for clip in clips if clip in named}
+            | {name: faults[name] for name in odd_files if not is_clip(name)}
+            | dict.fromkeys(links, "a sweep does not follow a link to a folder")
+        )
+        if not self._files and not self.root.is_folder():
+            self._report_missing_source()
+
+    def _report_missing_source(self) -> None:
+        """A prefix exists only while it holds objects, so one that is watched or was swept may be empty."""
+        if self.root.stat():
+            raise InputError(f"{self.root} is a file; sweep takes a folder, and run takes a clip")
+        if self.root.local():
+            raise InputError(f"{self.root}: there is no such folder")
+        reason = "nothing is stored under this prefix; check its spelling and case"
+        if "auto-scheduled" not in flow_run.tags and not self._index.has_source_in(self.root):
+            raise InputError(f"{self.root}: {reason}")
+        self._not_taken[str(self.root)] = reason
+
+    def _decide(self, dry_run: bool, clip: str) -> _Due | Outcome:
         try:
             job = self._job(clip)
-            if unsettled := clip in self._with_scratch and not dry_run:
-                settle(job)
-            entry = job.manifest.stat() if unsettled else self._written.get(f"{clip}/{job.manifest.name}")
-            earlier = self._result(clip, job, entry.version) if entry else None
-            if reason := job.reason_to_skip(earlier):
-                if unsettled:
-                    discard_chunks(job)
-                return Outcome(clip, "skipped", reason)
-            if f"{clip}/{job.failure.name}" in self._written and not self.overwrite:
-                failure = Failure.load(job.failure)
-                if failure and (failure.recipe, failure.outputs) == (job.recipe, job.options.outputs):
-                    return Outcome(clip, "failed", f"{failure.reason} (not tried again until it changes)")
-            return Outcome(clip, "would render", _change(job, earlier)) if dry_run else job
-        except (InputError, OSError) as error:
+            earlier = self._earlier_result(job, dry_run)
+            job.check_same_footage(earlier)
+            if beside := job.beside(earlier):
+                job, earlier = beside, self._earlier_result(beside, dry_run)
+                job.check_same_footage(earlier)
+            return self._compare(clip, job, earlier, dry_run)
+        except Exception as error:  # whatever is wrong with one clip must not stop the others
             return Outcome(clip, "failed", explain(error))
+
+    def _compare(self, clip: str, job: Job, earlier: Result | None, dry_run: bool) -> _Due | Outcome:
+        folder = self._folder(job)
+        has_scratch = folder in self._with_scratch
+        exists = partial(is_complete, job, earlier) if earlier and self.overwrite else bool
+        if reason := job.reason_to_skip(earlier, exists):
+            if has_scratch and not dry_run:
+                discard_chunks(job)
+            return Outcome(clip, "skipped", reason)
+        attempts = load_attempts(job) if has_scratch else None
+        if not self.overwrite:
+            if f"{folder}/{job.failure.name}" in self._written and (reason := remembered_fault(job)):
+                return Outcome(clip, "failed", reason)
+            if attempts and (reason := reason_to_pause(attempts)):
+                return Outcome(clip, "failed", reason)
+        return _Due(job, _change(job, earlier), attempts.unfinished if attempts else 0)
 
     def _job(self, clip: str) -> Job:
         source = Pinned(self.root / clip, self._files[clip])
@@ -121,32 +172,44 @@ class Sweep:
                     locate(name, self.machine.credentials), name == options.weights
                 )
         inputs = {name: self._inputs[name] for name in names}
-        return Job(source, self.out / clip, options, inputs, self.machine, "sweep", self.overwrite)
+        return Job(
+            source, self.out / clip, options, inputs, self.machine, "sweep", self.overwrite, self.max_versions
+        )
 
-    def _result(self, clip: str, job: Job, version: str) -> Result | None:
-        """The clip's manifest, which was last seen at `version`: from the index, or else read."""
-        indexed, result = self._index.results.get(clip, ("", None))
-        if indexed == version:
-            return result
-        if manifest := Manifest.load(job.manifest):
-            self._unshown[clip] = version, manifest
-        return manifest
+    def _folder(self, job: Job) -> str:
+        """The job's destination, as a path below the sweep's."""
+        return str(job.destination)[len(str(self.out).rstrip("/")) + 1 :].replace(os.sep, "/")
+
+    def _earlier_result(self, job: Job, dry_run: bool) -> Result | None:
+        folder = self._folder(job)
+        entry = self._written.get(f"{folder}/{job.manifest.name}")
+        if folder in self._with_scratch and not dry_run:
+            recover_result(job)
+            entry = job.manifest.stat()
+        return self._index.result(folder, job, entry.version) if entry else None
 
 
 def _change(job: Job, earlier: Result | None) -> str:
+    """Why a clip is to be rendered, and what that would delete."""
     if earlier is None:
         return "new"
-    return "the source changed" if earlier.recipe.source != job.recipe.source else "the options changed"
+    if earlier.recipe.source != job.recipe.source:
+        cause = "the source changed"
+    elif job.reason_to_skip(earlier):
+        cause = "an output is incomplete"
+    else:
+        cause = "the options changed" if earlier.recipe != job.recipe else "other outputs or another release"
+    lost = [name for kind, name in earlier.outputs.items() if kind not in job.reusable(earlier)]
+    return f"{cause}; deletes {', '.join(lost)}" if lost and not job.keeps_versions else cause
 
 
 @step
-def list_footage(source: str, destination: str, options: Options, machine: Machine, overwrite: bool) -> Sweep:
-    return Sweep(source, destination, options, machine, overwrite)
-
-
-def note_failure(job: Job, error: Exception) -> None:
-    """Remember a fault of the clip itself. One of the storage or the machine may be gone next time."""
-    if isinstance(error, BadFootage):
-        failure = Failure(recipe=job.recipe, outputs=list(job.options.outputs), reason=explain(error))
-        with suppress(StorageError, OSError):
-            job.failure.write(failure.encode())
+def list_footage(
+    source: str,
+    destination: str,
+    options: Options,
+    machine: Machine,
+    overwrite: bool,
+    max_versions: int | None,
+) -> Sweep:
+    return Sweep(source, destination, options, machine, overwrite, max_versions)

@@ -4,7 +4,7 @@ import threading
 import time
 
 import pytest
-from prefect import get_client
+from prefect import get_client, tags
 from prefect.runtime import flow_run
 from prefect.states import Cancelling
 
@@ -17,28 +17,21 @@ from tasks.steps.progress import listener
 from tasks.storage import locate
 from tasks.sweep import footage as listing
 from tests import footage, servers
-from tests.results import artifacts, clip_bytes, manifest, pixels, put
+from tests.results import (
+    artifacts,
+    clip_bytes,
+    is_kept,
+    log_of,
+    manifest,
+    pixels,
+    put,
+    statuses,
+    sweep,
+    sweep_summary,
+)
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
 ALPHA = Options(outputs=["alpha.mp4"])
-
-
-@pytest.fixture(autouse=True)
-def short_quiet_time(monkeypatch):
-    monkeypatch.setattr(listing, "QUIET_SECONDS", 0.1)
-
-
-def sweep(root, options=ALPHA, **parameters):
-    """Each clip's status and reason, after a sweep into root/out."""
-    try:
-        summary = bucket(str(root), str(root / "out"), options, **parameters)
-    except SweepFailed as failure:
-        summary = failure.summary
-    return {outcome.clip: f"{outcome.status}: {outcome.reason}" for outcome in summary.outcomes}
-
-
-def statuses(root, *arguments, **parameters):
-    return {clip: text.partition(":")[0] for clip, text in sweep(root, *arguments, **parameters).items()}
 
 
 def test_only_new_or_changed_footage_is_rendered(place):
@@ -82,7 +75,8 @@ def test_a_clip_redone_by_hand_is_left_until_its_source_changes(s3):
     assert sweep(s3) == {"take.mp4": "skipped: redone by hand"}
     put(s3 / "take.mp4", clip_bytes(7))
     assert statuses(s3) == {"take.mp4": "done"}
-    assert sorted(out.files()) == ["take_alpha.mp4", "take_manifest.json"]
+    assert sorted(out.files(deep=False)) == ["take_alpha.mp4", "take_manifest.json"]
+    assert sorted((out / "take_versions/v001").files()) == ["take_alpha.mkv", "take_manifest.json"]
 
 
 def test_a_bad_clip_fails_the_run_but_not_the_others_and_is_not_read_again(place):
@@ -90,6 +84,10 @@ def test_a_bad_clip_fails_the_run_but_not_the_others_and_is_not_read_again(place
     put(place / "good.mp4")
     state = bucket(str(place), str(place / "out"), ALPHA, return_state=True)
     assert state.is_failed() and "1 done, 0 skipped, 1 failed" in state.message
+    log = log_of(state.state_details.flow_run_id)
+    assert "<b>bad|.mp4: failed: <b>bad|.mp4 is not a video" in log and "bad|.mp4 is not" in state.message
+    assert f"Output: {place / 'out/good.mp4/good_alpha.mp4'}" in log
+    assert not re.search("[A-Za-z0-9+/]{200}", log) and len(log) < 10_000
     report = artifacts(state.state_details.flow_run_id)["markdown"]
     assert r"| \<b\>bad\|.mp4 | failed | \<b\>bad\|.mp4 is not a video" in report
     assert "![Thumbnail](data:image/jpeg" in report
@@ -190,7 +188,7 @@ def test_cancelling_one_clips_run_stops_it_and_the_sweep_goes_on(s3):
         listener.reset(token)
     assert found["a.mp4"] == "failed: the run was cancelled in Prefect" and found["b.mp4"].startswith("done")
     assert get_client(sync_client=True).read_flow_run(cancelled[0]).state.is_final()
-    assert (s3 / "out/a.mp4").files() == {}
+    assert all(map(is_kept, (s3 / "out/a.mp4").files()))
 
 
 def test_wrong_folders_are_named(tmp_path):
@@ -202,6 +200,79 @@ def test_wrong_folders_are_named(tmp_path):
     ):
         with pytest.raises(InputError, match=words):
             bucket(str(source), str(tmp_path / "out"))
+
+
+def test_a_prefix_with_nothing_under_it_is_named(s3):
+    put(s3 / "in/take.mp4")
+    with pytest.raises(InputError, match=f"{s3}/In: nothing is stored under this prefix"):
+        sweep_summary(s3 / "In", s3 / "out")
+    with tags("auto-scheduled"):  # a watched prefix may be waiting for its first upload
+        assert list(sweep_summary(s3 / "inbox", s3 / "out").not_taken) == [f"{s3}/inbox"]
+    sweep_summary(s3 / "in", s3 / "out")
+    (s3 / "in/take.mp4").remove()
+    assert sweep_summary(s3 / "in", s3 / "out").count("failed") == 0
+    s3._call("put_object", Key=f"{s3.key}/made in a console/", Body=b"")
+    assert sweep_summary(s3 / "made in a console", s3 / "out").rows() == []
+
+
+def test_footage_that_is_not_taken_is_named(place):
+    for name in (
+        "a.braw",
+        "b.R3D",
+        "c.3gp",
+        "shot/f1.exr",
+        "shot/f2.exr",
+        "beach.jpg",
+        "notes.txt",
+        "x.mask.png",
+    ):
+        put(place / name, "bytes")
+    for name in ("old/x_manifest.json", "old/x_png/x.0001.png", "old/x_versions/v001/x_alpha.mp4"):
+        put(place / name, "bytes")
+    options = Options(background=str(place / "beach.jpg"), garbage=[put(place / "matte.mp4")])
+    assert sweep_summary(place, place / "out", options).rows() == [
+        ("a.braw and 1 more beside it", "not taken", "this format cannot be read; convert it first"),
+        ("c.3gp", "not taken", "a sweep does not take this ending; try 'matteflow run'"),
+        (
+            "shot/f1.exr and 1 more beside it",
+            "not taken",
+            "stills and folders of frames need 'matteflow run'",
+        ),
+        ("matte.mp4", "not taken", "an option or a sidecar names it"),
+    ]
+
+
+def test_names_with_braces_and_percent_signs_are_rendered(place):
+    names = ["take{final}.mp4", "{0}/{.mp4", "100%s %(x)d.mp4"]
+    for name in names:
+        put(place / "{in}" / name)
+    assert statuses(place / "{in}") == dict.fromkeys(names, "done")
+    assert clip(str(place / "{in}" / names[0]), str(place / "{run}"), ALPHA).status == "done"
+
+
+def test_a_stray_file_fails_only_the_clips_that_it_concerns(tmp_path):
+    root = locate(str(tmp_path))
+    for name in ("good.mp4", "tied.mp4", "blocked.mp4"):
+        put(root / name)
+    put(root / "out/blocked.mp4", "a file where the results' folder belongs")
+    links = {"loop.mp4": "loop.mp4", "loop": "loop", "out/loop": "loop", "tied.toml": "tied.toml"}
+    for name, target in (links | {"gone.mp4": "nowhere", "again": "."}).items():
+        (tmp_path / name).symlink_to(target)
+    os.mkfifo(tmp_path / "pipe.mp4")
+    (tmp_path / "caf\udce9.mp4").write_bytes(clip_bytes())
+
+    summary = sweep_summary(root, root / "out")
+    failed = {outcome.clip: outcome.reason for outcome in summary.outcomes if outcome.status == "failed"}
+    causes = {
+        "loop.mp4": "symbolic links",
+        "tied.mp4": "tied.toml: ",
+        "gone.mp4": "link to nothing",
+        "pipe.mp4": "not a regular file",
+        "caf\udce9.mp4": "not valid UTF-8",
+        "blocked.mp4": "out/blocked.mp4",
+    }
+    assert failed.keys() == causes.keys() and all(causes[name] in failed[name] for name in causes)
+    assert summary.count("done") == 1 and summary.not_taken.keys() == {"loop", "tied.toml", "again"}
 
 
 def test_two_sweeps_at_once_give_one_whole_result_per_clip(s3):

@@ -14,7 +14,7 @@ from tasks.steps import chunks
 from tasks.storage import locate
 from tasks.storage.credentials import MatteflowS3
 from tests import footage, servers
-from tests.results import artifacts, clip_bytes, manifest, pixels, put
+from tests.results import artifacts, clip_bytes, log_of, manifest, pixels, put
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
 BLUE = Options(background="#0000ff")
@@ -46,6 +46,7 @@ def test_a_clip_gets_a_matte_and_a_composite_with_sound(place, tmp_path):
     assert source.read() == data
     assert manifest(out, stem)["clip"]["frames"] == 8
 
+    assert f"Output: {out / f'{stem}_alpha.mp4'}" in log_of(state.state_details.flow_run_id)
     shown = artifacts(state.state_details.flow_run_id)
     assert shown["progress"] == 100
     for part in ("![Contact sheet](data:image/jpeg;base64,/9j/", r"out \[a\]", "| matte |", "worth checking"):
@@ -87,8 +88,8 @@ def test_a_finished_result_is_skipped_added_to_or_replaced(place):
             run(**different)
     assert out.files() == before
 
-    assert run(overwrite=True, frames="1-2", outputs=["png"]) == "done"
-    assert sorted(out.files()) == ["take_manifest.json", "take_png/take.0001.png", "take_png/take.0002.png"]
+    assert run(overwrite=True, start_frame="3", outputs=["png"]) == "done"
+    assert sorted(out.files()) == ["take_manifest.json", *(f"take_png/take.000{n}.png" for n in range(3, 9))]
 
 
 def test_a_deleted_output_is_made_again(local):
@@ -158,7 +159,16 @@ def test_credentials_come_from_a_block_and_reach_no_record(s3, prefect_server):
     done = servers.matteflow("run", source, out, "--credentials", "studio", env=wrong)
     assert done.returncode == 0, done.stderr
 
-    records = [done.stdout, done.stderr, (out / "take_manifest.json").read().decode()]
+    swept = servers.matteflow("sweep", s3, s3 / "swept", "--credentials", "studio", env=wrong)
+    assert swept.returncode == 0 and "1 done" in swept.stdout, swept.stderr
+
+    records = [
+        swept.stdout,
+        swept.stderr,
+        done.stdout,
+        done.stderr,
+        (out / "take_manifest.json").read().decode(),
+    ]
     for kind in ("flow_runs", "task_runs", "logs", "artifacts"):
         records.append(httpx.post(f"{prefect_server}/api/{kind}/filter", json={}).raise_for_status().text)
     assert not any(secret in text for text in records for secret in (servers.KEY, servers.SECRET))

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,14 +11,16 @@ from uuid import uuid4
 
 import pytest
 
+from matting_core.errors import InputError
 from tasks.job import Job, engine
 from tasks.options import Machine, Options
 from tasks.results.manifest import Manifest
-from tasks.results.publish import replace_result, settle
+from tasks.results.publish import Commit, recover_result, replace_result
+from tasks.storage import locate
 from tasks.storage.place import StorageError
 from tests.results import put
 
-CHANGES = ("write", "create", "take", "move", "remove", "move_folder")
+CHANGES = ("write", "create", "take", "move", "copy", "remove", "move_folder")
 VERSIONS = {
     1: {"alpha.mp4": ["take_alpha.mp4"], "png": ["take_png/take.1.png", "take_png/take.2.png"]},
     2: {"alpha.mp4": ["take_alpha.mp4"], "png": ["take_png/take.2.png"], "exr": ["take_exr/take.2.exr"]},
@@ -31,7 +34,7 @@ class Killed(BaseException):
 
 def job_for(place, out, version):
     options = Options(choke=version, outputs=list(VERSIONS[version]))
-    return Job.for_run(str(place / "take.mp4"), str(out), options, Machine(), overwrite=True)
+    return Job.for_run(str(place / "take.mp4"), str(out), options, Machine(), overwrite=False)
 
 
 def publish(job, tmp_path):
@@ -45,7 +48,13 @@ def publish(job, tmp_path):
         frames=(0, 0), screens=[], finished="", devices=[], seconds={}, flags=[], worth_checking=[],
         thumbnail="",
     )  # fmt: skip
-    replace_result(job, manifest, folder, settle(job))
+    replace_result(job, manifest, folder, recover_result(job))
+
+
+def kept_versions(out):
+    """The earlier versions that have a manifest, each checked as `whole_version` does."""
+    folders = sorted({name.partition("/")[0] for name in (out / "take_versions").files()})
+    return [version for folder in folders if (version := whole_version(out / "take_versions" / folder))]
 
 
 def whole_version(out):
@@ -53,7 +62,11 @@ def whole_version(out):
     if not (manifest := Manifest.load(out / "take_manifest.json")):
         return None
     version = int(manifest.options["choke"])
-    found = {name: (out / name).read() for name in out.files() if name[0] != "." and "manifest" not in name}
+    found = {
+        name: (out / name).read()
+        for name in out.files()
+        if not re.match(r"\.|take_(manifest|versions)", name)
+    }
     assert found == dict.fromkeys(itertools.chain(*VERSIONS[version].values()), str(version).encode())
     return version
 
@@ -61,7 +74,7 @@ def whole_version(out):
 def before_each_change(patch, place, action):
     for name in CHANGES:
         method = getattr(type(place), name)
-        patch.setattr(type(place), name, lambda *arguments, method=method: action() or method(*arguments))
+        patch.setattr(type(place), name, lambda *a, method=method, **k: action() or method(*a, **k))
 
 
 def test_a_replacement_cut_off_at_any_step_is_whole_after_the_next_run(place, tmp_path, monkeypatch):
@@ -81,11 +94,25 @@ def test_a_replacement_cut_off_at_any_step_is_whole_after_the_next_run(place, tm
             publish(job_for(place, out, 2), tmp_path)
             break
         whole_version(out)
-        settle(job_for(place, out, 1))
+        kept_versions(out)
+        recover_result(job_for(place, out, 1))
         seen.append(whole_version(out))
         publish(job_for(place, out, 3), tmp_path)
-        assert sorted(out.files()) == ["take_alpha.mkv", "take_alpha.mp4", "take_manifest.json"]
+        assert whole_version(out) == 3 and not any(name.startswith(".") for name in out.files())
+        assert kept_versions(out) == list(range(1, seen[-1] + 1))
     assert seen == sorted(seen) and set(seen) == {1, 2}
+
+
+@pytest.mark.parametrize("fields", [{"stale": ["take.mp4"]}, {"outputs": ["b_png"]}, {"version": "edit"}])
+def test_a_commit_can_name_only_its_own_clips_files(tmp_path, fields):
+    place = locate(str(tmp_path))
+    put(place / "take.mp4", "footage")
+    put(place / ".matteflow-take/stages/a/manifest.json", "{}")
+    commit = Commit(**{"stage": "a", "outputs": [], "stale": []} | fields)
+    put(place / ".matteflow-take/commit.json", commit.encode())
+    with pytest.raises(InputError, match="not this clip's"):
+        recover_result(job_for(place, place, 1), own=commit)
+    assert (place / "take.mp4").read() == b"footage"
 
 
 @pytest.mark.parametrize("versions", [(2, 2), (2, 3)])
@@ -107,5 +134,7 @@ def test_runs_that_race_leave_one_whole_result(place, versions, tmp_path, monkey
         with ThreadPoolExecutor() as pool:
             winners = list(pool.map(race, versions))
         assert whole_version(out) in filter(None, winners)
+        kept = kept_versions(out)  # with both winners in it, if one came after the other
+        assert kept[0] == 1 and {*kept, whole_version(out)} == {1, *filter(None, winners)}
         assert None not in winners or versions[0] != versions[1]
         assert not any(name.startswith(".") for name in out.files())

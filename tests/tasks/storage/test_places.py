@@ -9,7 +9,7 @@ from matting_core.errors import InputError
 from tasks.storage import locate
 from tasks.storage.pinned import Pinned
 from tasks.storage.place import Replaced
-from tasks.storage.workspace import PREFIX, workspace
+from tasks.storage.working_folder import PREFIX, working_folder
 
 
 def test_names_are_literal(place, tmp_path):
@@ -61,8 +61,8 @@ def test_ranged_reads_match_the_object_and_refuse_a_replaced_one(s3, s3_server):
             file.read(10)
 
 
-def test_a_dead_runs_workspace_is_cleared_and_a_live_ones_is_not(tmp_path):
+def test_a_dead_runs_working_folder_is_cleared_and_a_live_ones_is_not(tmp_path):
     (tmp_path / f"{PREFIX}dead/chunks").mkdir(parents=True)
-    with workspace(locate(str(tmp_path))) as live, workspace(locate(str(tmp_path))):
+    with working_folder(locate(str(tmp_path))) as live, working_folder(locate(str(tmp_path))):
         assert live.exists() and not (tmp_path / f"{PREFIX}dead").exists()
     assert list(tmp_path.iterdir()) == []

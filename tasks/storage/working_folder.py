@@ -15,9 +15,9 @@ PREFIX = ".matteflow.work."
 
 
 @contextmanager
-def workspace(destination: Place) -> Iterator[Path]:
+def working_folder(destination: Place) -> Iterator[Path]:
     """An empty folder, on a local destination's own disk so that results are renamed into place."""
-    clear_dead_workspaces(destination)
+    clear_dead_working_folders(destination)
     folder = _parent(destination) / f"{PREFIX}{uuid4().hex}"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with _holding(folder):
@@ -25,7 +25,7 @@ def workspace(destination: Place) -> Iterator[Path]:
         yield folder
 
 
-def clear_dead_workspaces(destination: Place) -> None:
+def clear_dead_working_folders(destination: Place) -> None:
     for name in {path.name.removesuffix(".lock") for path in _parent(destination).glob(f"{PREFIX}*")}:
         with suppress(OSError), _holding(_parent(destination) / name, timeout=0):  # in use, or another user's
             pass

@@ -1,0 +1,139 @@
+"""Call a function in a child process, so that a clip which crashes it or exhausts memory stops no other.
+
+One child serves call after call, so torch and the networks are loaded once. `multiprocessing` would not do:
+it runs the caller's script again in the child.
+"""
+
+import atexit
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, Any, TypeVar
+
+from matting_core.errors import InputError, Unavailable
+from tasks.results.outcome import explain
+
+T = TypeVar("T")
+
+_idle: list["subprocess.Popen[bytes]"] = []
+
+
+class ProcessDied(InputError):
+    """The child ended with no answer. The clip or the machine may be to blame."""
+
+
+def call_in_child(
+    function: Callable[..., T], *arguments: Any, report: Callable[..., None] | None, env: dict[str, str]
+) -> T:
+    """`function(*arguments)`, with `env` added to this process's environment.
+
+    If `report` is given, the function gets a last argument that calls it here. It may raise to stop the work.
+    """
+    child = _take_child()
+    assert child.stdin and child.stdout
+    try:
+        try:
+            _send(child.stdin, (os.environ | env, os.getcwd(), function, arguments, bool(report)))
+        except BrokenPipeError:
+            raise _death(child) from None
+        while (message := _receive(child))[0] == "report":
+            assert report
+            report(*message[1])
+    except BaseException:
+        _stop(child)
+        raise
+    kind, value = message
+    if kind == "crash":  # it may have left the GPU or the heap unusable
+        _stop(child)
+    else:
+        _idle.append(child)
+    if kind != "return":
+        raise value
+    return value
+
+
+def _take_child() -> "subprocess.Popen[bytes]":
+    with suppress(IndexError):
+        while (child := _idle.pop()).poll() is not None:
+            _stop(child)
+        return child
+    command = [sys.executable, "-P", "-m", __name__]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+
+def _stop(child: "subprocess.Popen[bytes]") -> None:
+    with suppress(BrokenPipeError), child:
+        child.kill()
+
+
+@atexit.register
+def stop_idle_children() -> None:
+    while _idle:
+        _stop(_idle.pop())
+
+
+def _send(pipe: IO[bytes], message: object) -> None:
+    pipe.write(pickle.dumps(message))
+    pipe.flush()
+
+
+def _receive(child: "subprocess.Popen[bytes]") -> tuple[str, Any]:
+    assert child.stdout
+    try:
+        return pickle.load(child.stdout)
+    except (EOFError, pickle.UnpicklingError):
+        raise _death(child) from None
+
+
+def _death(child: "subprocess.Popen[bytes]") -> ProcessDied:
+    status = child.wait()
+    cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+    return ProcessDied(f"the process that rendered it died ({cause}); it may need more memory")
+
+
+def _serve() -> None:
+    """The child: answer each call that arrives on standard input, and exit as soon as the parent does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    answers, lock = os.fdopen(os.dup(1), "wb"), threading.Lock()
+    os.dup2(2, 1)  # what a library prints must not end up among the answers
+    calls = queue.SimpleQueue[Any]()
+
+    def listen() -> None:
+        try:
+            while True:
+                calls.put(pickle.load(sys.stdin.buffer))
+        except EOFError:
+            os._exit(0)
+        finally:
+            traceback.print_exc()
+            os._exit(1)
+
+    def answer(kind: str, value: object) -> None:
+        with lock:
+            _send(answers, (kind, value))
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        env, folder, function, arguments, reports = calls.get()
+        os.environ.clear()
+        os.environ.update(env)
+        try:
+            os.chdir(folder)
+            answer("return", function(*arguments, *[lambda *values: answer("report", values)] * reports))
+        except InputError as error:
+            answer("raise", error)
+        except Exception as error:  # not every library's exceptions can be pickled
+            described = Unavailable(explain(error))
+            described.add_note(traceback.format_exc())
+            answer("crash", described)
+
+
+if __name__ == "__main__":
+    _serve()

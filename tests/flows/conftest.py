@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def short_quiet_time(monkeypatch):
+    monkeypatch.setattr("tasks.sweep.footage.QUIET_SECONDS", 0.1)
