@@ -38,10 +38,14 @@ def video_stream(source: Source, container: InputContainer) -> VideoStream:
         raise BadFile(f"{source.name} is in a video codec that FFmpeg cannot decode")
     video = max(streams, key=lambda stream: stream.cctx.width * stream.cctx.height)
     width, height = video.cctx.width, video.cctx.height
+    if not width:  # a decoder that refuses a size does not tell it
+        with open_container(source, decodable=False) as header:
+            stated = cast(VideoStream, header.streams[video.index]).cctx
+            width, height = stated.width, stated.height
     limit = f"{MAX_SIDE} pixels a side and {MAX_PIXELS // 10**6} megapixels"
     if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
         raise BadFile(f"{source.name} is {width}x{height}; the limit is {limit}")
-    if not width:
+    if not video.cctx.width:
         raise BadFile(f"{source.name} is damaged at its start, or past the limit of {limit}")
     return video
 

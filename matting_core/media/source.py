@@ -40,7 +40,8 @@ class Source(Protocol):
 
 
 @contextmanager
-def open_container(source: Source) -> Iterator[InputContainer]:
+def open_container(source: Source, decodable: bool = True) -> Iterator[InputContainer]:
+    """Unless `decodable`, no decoder can be opened, and the streams are as the file's header states them."""
     with open_file(source) as file:
         head = file.read(12)
         file.seek(0)
@@ -53,7 +54,8 @@ def open_container(source: Source) -> Iterator[InputContainer]:
                 nameless,
                 "r",
                 options=DECODER_LIMITS,
-                container_options={"format_whitelist": _FORMATS, "protocol_whitelist": "none"},
+                container_options={"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
+                | ({} if decodable else {"codec_whitelist": "none"}),
                 buffer_size=1 << 18,
             )
         except av.FFmpegError as error:

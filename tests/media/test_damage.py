@@ -149,7 +149,8 @@ def claim_size(path, width, height):
 def test_too_many_pixels_are_refused_before_any_is_decoded(tmp_path, name):
     path = tmp_path / name
     save(path, NOISY[0]) if name == "a.jpg" else encode(path, NOISY[:2], codec="mjpeg", layout="yuvj420p")
-    with pytest.raises(BadFile, match="16384 pixels a side and 134 megapixels"):
+    size = "" if name == "a.jpg" else "is 16000x16000; the limit is "  # only a JPEG's decoder knows its size
+    with pytest.raises(BadFile, match=f"{size}16384 pixels a side and 134 megapixels"):
         probe(claim_size(path, 16000, 16000))
 
 
