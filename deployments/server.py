@@ -12,7 +12,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Awaitable, Callable
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 from urllib.parse import urlsplit
 
 from matting_core.errors import InputError
@@ -21,10 +21,15 @@ App = Callable[[Any, Any, Any], Awaitable[None]]
 
 
 class Server:
-    """With no `host`, the API alone on a free loopback port, unless Prefect is set to use another server."""
+    """Serves the UI and the API on `host`. With no `host` it is an embedded server.
+
+    An embedded server has only the API, on a free loopback port, and does not start if a Prefect profile
+    names another server.
+    """
 
     def __init__(self, host: str = "", port: int = 0, password: str = "") -> None:
         self._host = host or "127.0.0.1"
+        self._stopping = False
         self._log = None if host else tempfile.TemporaryFile("w+")  # noqa: SIM115
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, host, str(port)],
@@ -40,7 +45,18 @@ class Server:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._stopping = True
         self._process.communicate()  # closes its input, which tells it to stop
+
+    def abort_if_it_dies(self) -> None:
+        """End this process too if the server stops before it is told to."""
+
+        def watch() -> None:
+            self._process.wait()
+            if not self._stopping:
+                abort_without_server()
+
+        threading.Thread(target=watch, daemon=True).start()
 
     def wait_until_ready(self) -> str:
         """The server's address."""
@@ -53,6 +69,24 @@ class Server:
             self._log.seek(0)
             line = self._log.read().strip().rpartition("\n")[2]
         raise InputError(f"Prefect's server did not start: {line or 'see above'}")
+
+
+def abort_without_server() -> NoReturn:
+    """Say that the server has gone, stop the runs' processes and exit at once.
+
+    An orderly exit would spend seconds on each event that Prefect has not yet sent.
+    """
+    from multiprocessing import active_children
+
+    from rich.console import Console
+
+    for process in active_children():
+        process.kill()
+    Console(stderr=True).show_cursor()  # a progress bar hides it
+    print(
+        "matteflow: Prefect's server stopped; the same command goes on from here", file=sys.stderr, flush=True
+    )
+    os._exit(1)
 
 
 def is_loopback(host: str) -> bool:
@@ -110,9 +144,12 @@ def _run(host: str, port: int) -> None:
     from prefect.server.api.server import create_app
     from prefect.settings import get_current_settings
 
+    from deployments.database import queue_sqlite_writers
+
     settings = get_current_settings()
     if settings.api.url and not host:
         return None
+    queue_sqlite_writers()
 
     class Announcing(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:

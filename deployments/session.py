@@ -1,38 +1,50 @@
 """Run a flow in this process: on PREFECT_API_URL if that is set, and on an embedded server if not."""
 
 import gc
+import logging
 import os
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from deployments.server import Server
+from deployments.server import Server, abort_without_server
 from matting_core.errors import InputError
 
 
 @contextmanager
 def prefect_session(meanwhile: Callable[[], object] = lambda: None) -> Iterator[None]:
-    """`meanwhile` is called while an embedded server starts."""
+    """Within this, flows can be called. `meanwhile` is called while an embedded server starts."""
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    logging.raiseExceptions = False  # or each batch of logs that Prefect cannot send prints an error
     password = secrets.token_urlsafe()  # the database holds credentials, and a machine may have other users
     with ExitStack() as stack:
         server = None if os.environ.get("PREFECT_API_URL") else stack.enter_context(Server(password=password))
         gc.disable()  # the imports make millions of objects and free few
         meanwhile()
+        import httpx
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
         from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
+
+        from deployments.dead_runs import live_command
 
         gc.freeze()
         gc.enable()
         if server and not PREFECT_API_URL.value():
             url = f"{server.wait_until_ready()}/api"
             stack.enter_context(temporary_settings({PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password}))
+            server.abort_if_it_dies()
         else:
             check_server()
         stack.callback(EventsWorker.drain_all, timeout=10)
         stack.callback(APILogWorker.drain_all, timeout=10)
-        yield
+        stack.enter_context(live_command())
+        try:
+            yield
+        except httpx.TransportError as error:
+            if str(error.request.url).startswith(PREFECT_API_URL.value()):
+                abort_without_server()
+            raise
 
 
 def check_server() -> None:

@@ -78,6 +78,13 @@ def kill(process):
     process.wait()
 
 
+def kill_embedded_server(process):
+    """Kill the Prefect server that a `matteflow` process of ours has started."""
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    [server] = [pid for pid in children if "deployments.server" in Path(f"/proc/{pid}/cmdline").read_text()]
+    os.kill(int(server), signal.SIGKILL)
+
+
 def matteflow(*arguments, env=None, **options):
     command = [BIN / "matteflow", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), **options)

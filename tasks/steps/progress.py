@@ -1,39 +1,46 @@
-"""How far a render is: for the run's page in Prefect, and for whoever listens in this process."""
+"""Reports a render's progress: to its run's artifact and log, and to a listener in this process."""
 
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from typing import cast
+from contextvars import ContextVar, copy_context
+from threading import Thread
 from uuid import UUID
 
 import httpx
-from prefect import get_client
-from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect import get_client, get_run_logger
+from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
+from prefect.exceptions import PrefectException
 from prefect.runtime import flow_run
 from prefect.states import Cancelled
 
 from tasks.results.outcome import RunCancelled
 
 ARTIFACT_SECONDS = 2
+LOG_SECONDS = 30
+ANSWER_SECONDS = 5  # how long the last update of a clip waits for the server
 MATTED = "Frames matted"
 
 listener: ContextVar[Callable[["Progress"], None]] = ContextVar("listener", default=lambda _: None)
 
 
 class Progress:
+    """One clip's progress. Its methods raise RunCancelled once the run has been cancelled in Prefect."""
+
     def __init__(self, name: str) -> None:
         self.name, self.stage, self.device = name, "", ""
         self.done = self.restored = self.total = 0
         self.activity = ""  # within the stage
         self.seconds: dict[str, float] = {}
-        self._artifact = cast(UUID, create_progress_artifact(0, description=MATTED))
-        self._published = time.monotonic()
+        self._log, self._logged = get_run_logger(), time.monotonic()
+        self._artifact = _Artifact()
 
     @contextmanager
     def during(self, stage: str) -> Iterator[None]:
+        """Name the stage that the block is, and time it."""
         self.stage, self.activity, start = stage, "", time.monotonic()
         listener.get()(self)
+        self._stop_if_cancelled()
         yield
         self.seconds[stage] = round(time.monotonic() - start, 2)
 
@@ -50,25 +57,60 @@ class Progress:
         self._publish(self.done == self.total)
 
     def report(self, activity: str, done: int, total: int) -> None:
-        """Of the work that comes before matting."""
+        """Report on work that comes before matting, such as tracking."""
         self.activity = f"{activity}, {done}/{total} frames"
         self._publish(False)
 
-    def _publish(self, at_once: bool) -> None:
+    def _publish(self, last: bool) -> None:
         listener.get()(self)
-        if at_once or time.monotonic() > self._published + ARTIFACT_SECONDS:
-            with suppress(httpx.HTTPError):  # a render is worth more than its progress bar
-                update_progress_artifact(
-                    self._artifact, round(100 * self.done / max(self.total, 1)), self.activity or MATTED
-                )
-                _stop_if_cancelled()
-            self._published = time.monotonic()
+        if last or time.monotonic() > self._logged + LOG_SECONDS:
+            self._log.info("%s", self.activity or f"{self.done}/{self.total} frames matted")
+            self._logged = time.monotonic()
+        self._artifact.update(round(100 * self.done / max(self.total, 1)), self.activity or MATTED, last)
+        self._stop_if_cancelled()
 
-
-def _stop_if_cancelled() -> None:
-    """Prefect itself stops only the runs that it started: not a command's run, nor one clip of a sweep."""
-    with get_client(sync_client=True) as client:
-        state = client.read_flow_run(UUID(flow_run.id)).state
-        if state and (state.is_cancelling() or state.is_cancelled()):
-            client.set_flow_run_state(UUID(flow_run.id), Cancelled())  # or it would stay Cancelling
+    def _stop_if_cancelled(self) -> None:
+        if self._artifact.cancelled:
             raise RunCancelled("the run was cancelled in Prefect")
+
+
+class _Artifact:
+    """The run's progress bar. A thread sends each update, so a slow or absent server holds up no frame."""
+
+    def __init__(self) -> None:
+        self.cancelled = False
+        self._client, self._run = get_client(sync_client=True), UUID(flow_run.id)
+        self._id: UUID | None = None
+        self._start(0, MATTED)
+
+    def update(self, percent: int, description: str, last: bool) -> None:
+        """Skipped if the update before is recent or unanswered. The `last` one is waited for, briefly."""
+        if last:
+            self._wait()
+        if not self._thread.is_alive() and (last or time.monotonic() > self._started + ARTIFACT_SECONDS):
+            self._start(percent, description)
+        if last:
+            self._wait()
+
+    def _start(self, percent: int, description: str) -> None:
+        self._thread = Thread(target=copy_context().run, args=(self._send, percent, description), daemon=True)
+        self._started = time.monotonic()
+        self._thread.start()
+
+    def _wait(self) -> None:
+        self._thread.join(self._started + ANSWER_SECONDS - time.monotonic())
+
+    def _send(self, percent: float, description: str) -> None:
+        with suppress(httpx.HTTPError, PrefectException, RuntimeError):  # the last: the run closed its client
+            if self._id:
+                self._client.update_artifact(self._id, ArtifactUpdate(data=percent, description=description))
+            else:
+                bar = ArtifactCreate(
+                    type="progress", data=percent, description=description, flow_run_id=self._run
+                )
+                self._id = self._client.create_artifact(bar).id
+            # Prefect stops only the runs that it started: not a command's run, nor one clip of a sweep.
+            state = self._client.read_flow_run(self._run).state
+            if state and (state.is_cancelling() or state.is_cancelled()):
+                self._client.set_flow_run_state(self._run, Cancelled())  # or it would stay Cancelling
+                self.cancelled = True

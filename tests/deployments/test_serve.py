@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -36,6 +37,26 @@ def final_state(api, run):
     return wait_for(lambda: (now := state(api, run))["type"] in ends and now, every=0.25)
 
 
+def runs(api, kind="flow", **wanted):
+    return api.post(f"/{kind}_runs/filter", json={f"{kind}_runs": wanted}).raise_for_status().json()
+
+
+def running(api, kind="flow"):
+    return {run["id"] for run in runs(api, kind, state={"type": {"any_": ["RUNNING"]}})}
+
+
+def edit(api, **changes):
+    """Change the deployment `bucket`, as the UI's Edit does."""
+    api.patch(f"/deployments/{deployment(api, 'bucket')['id']}", json=changes).raise_for_status()
+
+
+def add_schedule(api):
+    """As the UI does, with no slug."""
+    url = f"/deployments/{deployment(api, 'bucket')['id']}/schedules"
+    schedule = {"schedule": {"cron": "0 3 1 1 *"}, "parameters": {"source": "a", "destination": "b"}}
+    return api.post(url, json=[schedule]).raise_for_status().json()[0]
+
+
 def slow_clip():
     return clip_bytes(960, footage.SIZE, sound=False)
 
@@ -50,6 +71,18 @@ class TestWithAPassword:
     def test_the_api_needs_it(self, api):
         assert httpx.post(f"{api.base_url}deployments/filter").status_code == 401
         assert {found["name"] for found in api.post("/deployments/filter").json()} == {"clip", "bucket"}
+
+    def test_a_number_out_of_range_starts_no_run(self, api):
+        with pytest.raises(httpx.HTTPStatusError) as refused:
+            start_run(api, "clip", source="a", destination="b", options={"despill": 80})
+        assert re.search("despill.*80 is greater than the maximum", refused.value.response.text)
+
+    def test_submit_works_while_others_write(self, api):
+        url = f"/deployments/{deployment(api, 'clip')['id']}/create_flow_run"
+        later = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2999-01-01T00:00:00Z"}}
+        run = {"parameters": {"source": "a", "destination": "b"}, "state": later}
+        with ThreadPoolExecutor(4) as pool:
+            assert set(pool.map(lambda _: api.post(url, json=run).status_code, range(40))) == {201}
 
     @pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
     def test_an_editor_starts_a_run_from_the_form_and_finds_the_contact_sheet(self, api, s3, tmp_path):
@@ -73,7 +106,12 @@ class TestWithAPassword:
             page.get_by_role("button", name="Select Outputs").click()
             page.get_by_role("option", name="composite.mp4").click()
             page.keyboard.press("Escape")
+            page.get_by_role("spinbutton", name="Despill").fill("80")
+            page.get_by_role("button", name="Submit").click()
+            expect(page.locator("input:invalid")).to_have_value("80")
+            assert not runs(api, state={"type": {"not_any_": ["SCHEDULED"]}})
             page.screenshot(path=shots / "form.png")
+            page.get_by_role("spinbutton", name="Despill").fill("0.8")
             with page.expect_response(re.compile("create_flow_run")) as submitted:
                 page.get_by_role("button", name="Submit").click()
             run = submitted.value.json()["id"]
@@ -108,25 +146,33 @@ class TestWithAPassword:
         assert os.listdir(tmp_path) == ["a.mp4"]
 
 
-def test_a_schedule_picks_up_a_later_upload_and_outlives_a_dead_run(home, s3):
+def test_a_restart_keeps_what_users_saved_ends_dead_runs_and_sweeps_a_later_upload(home, s3):
     watch = ["--watch", s3 / "in", s3 / "out", "--outputs", "alpha.mp4", "--cron"]
+    saved = {"parameters": {"dry_run": True, "options": {"choke": 2}}, "tags": ["night"]}
     with serving(home, *watch, "0 0 1 1 *") as (process, api):
         put(s3 / "slow/take.mp4", slow_clip())
-        dead = start_run(api, "bucket", source=str(s3 / "slow"), destination=str(s3 / "slow-out"))
-        wait_for(lambda: state(api, dead)["type"] != "SCHEDULED")
-        tick = start_run(api, "bucket", source=str(s3 / "in"), destination=str(s3 / "out"))
-        assert final_state(api, tick)["message"] == "Deployment concurrency limit reached."
+        start_run(api, "bucket", source=str(s3 / "slow"), destination=str(s3 / "slow-out"))
+        own = add_schedule(api)
+        edit(api, **saved)
+        flow = {"flow_id": deployment(api, "clip")["flow_id"], "state": {"type": "RUNNING"}}
+        api.post("/flow_runs/", json=flow).raise_for_status()  # as a killed command leaves it
 
         bucket = f"/deployments/{deployment(api, 'bucket')['id']}/create_flow_run"
         for foreign in ({"Origin": "http://pages.example"}, {"Origin": "null"}, {"Host": "pages.example"}):
             assert api.post(bucket, content="{}", headers=foreign).status_code == 403
+        dead = wait_for(lambda: running(api, "task") and len(found := running(api)) == 3 and found)
         servers.kill(process)
 
-    with serving(home, *watch, "* * * * * */5") as (_, api):
-        assert state(api, dead)["type"] == "CRASHED"
-        assert len(deployment(api, "bucket")["schedules"]) == 1
+    with serving(home, *watch, "* * * * * */5") as (process, api):
+        assert {state(api, run)["type"] for run in dead} == {"CRASHED"}
+        assert not runs(api, "task", flow_run_id={"any_": list(dead)}, state={"type": {"any_": ["RUNNING"]}})
+        found = deployment(api, "bucket")
+        assert {name: found[name] for name in saved} == saved
+        assert len(found["schedules"]) == 2 and own in found["schedules"]
         put(s3 / "in/late.mp4")
         wait_for((s3 / "out/late.mp4/late_manifest.json").stat, every=0.5)
+        servers.kill_embedded_server(process)
+        assert process.wait(120) == 1
     assert len(pixels(s3 / "out/late.mp4/late_alpha.mp4")) == 6
 
 
@@ -137,12 +183,49 @@ def test_a_process_worker_in_an_empty_folder_runs_the_deployment(prefect_server,
         pool = {"name": "render", "type": "process"}
         template = ProcessWorker.get_default_base_job_template()
         api.post("/work_pools/", json=pool | {"base_job_template": template}).raise_for_status()
-        for watch, schedules in ((["--watch", s3 / "in", s3 / "out", "--cron", "0 0 1 1 *"], 1), ([], 0)):
-            done = servers.matteflow("deploy", "--pool", "render", *watch)
-            assert done.returncode == 0, done.stderr
-            assert len(deployment(api, "bucket")["schedules"]) == schedules
+        done = servers.matteflow(
+            "deploy", "--pool", "render", "--watch", s3, s3 / "out", "--cron", "0 0 1 1 *"
+        )
+        assert f"Scheduled a sweep of {s3} into {s3 / 'out'} at '0 0 1 1 *'" in done.stderr
         run = start_run(api, "clip", source=put(s3 / "take.mp4"), destination=str(s3 / "out"))
         with background(BIN / "prefect", "worker", "start", "--pool", "render", "--run-once", cwd=tmp_path):
             assert final_state(api, run)["type"] == "COMPLETED"
         assert api.get(f"/flow_runs/{run}").json()["name"] == "take.mp4"
     assert len(pixels(s3 / "out/take_foreground.mov")) == 6
+
+
+def test_deploying_again_replaces_only_what_is_ours(prefect_server):
+    from deployments.catalog import deploy
+
+    def deployed(cron=""):
+        deploy("farm", "", cron, {"source": "in", "destination": "out"} if cron else None)
+        found = deployment(api, "bucket")
+        return found, {schedule["slug"]: schedule for schedule in found["schedules"]}
+
+    with httpx.Client(base_url=f"{prefect_server}/api", timeout=60) as api:
+        template = {"job_configuration": {"env": "{{ env }}"}, "variables": {"properties": {"env": {}}}}
+        pool = {"name": "farm", "type": "process", "base_job_template": template}
+        api.post("/work_pools/", json=pool).raise_for_status()
+        found, schedules = deployed("0 0 1 1 *")
+        watch = f"/deployments/{found['id']}/schedules/{schedules['watch']['id']}"
+        api.patch(watch, json={"active": False}).raise_for_status()
+        own = add_schedule(api)
+        saved = {"parameters": {"overwrite": True}, "paused": True, "job_variables": {"env": {"A": "1"}}}
+        limit = {"concurrency_limit": 1, "concurrency_options": {"collision_strategy": "CANCEL_NEW"}}
+        edit(api, **saved, **limit, version="5ac6")  # the limit and a version of release 0.1
+
+        found, schedules = deployed("0 0 1 1 *")
+        assert {name: found[name] for name in saved} == saved
+        assert (found["global_concurrency_limit"], found["concurrency_options"]) == (None, None)
+        assert schedules[None] == own and not schedules["watch"]["active"]
+
+        edit(api, **limit)  # now the user's own
+        found, schedules = deployed("0 0 2 2 *")
+        assert schedules["watch"]["schedule"]["cron"] == "0 0 2 2 *" and schedules["watch"]["active"]
+        assert found["global_concurrency_limit"]["limit"] == 1
+
+        wrong = {"options": {"despill": 80}}  # release 0.1 let the UI save this
+        edit(api, parameters=wrong, enforce_parameter_schema=False)
+        found, schedules = deployed()
+        assert schedules == {None: own} and found["parameters"] == wrong
+        api.delete(f"/deployments/{found['id']}").raise_for_status()
