@@ -169,5 +169,15 @@ class MovieDecoder(ExitStack):
         for stream in self._container.streams:
             stream.discard = Discard.default if stream is self._video else Discard.all
         self._decoder = open_decoder(self._video)
-        self._decoder.thread_type, self._decoder.thread_count = "AUTO", 2 if self._clip.large else THREADS
+        self._decoder.thread_type, self._decoder.thread_count = "AUTO", self._thread_count()
         self._used = False
+
+    def _thread_count(self) -> int:
+        """H.264 that reorders its frames gets one thread, or damage would pass unnoticed.
+
+        With frame threads, one thread may put out a frame before another has marked it as damaged. With slice
+        threads, FFmpeg does not look for missing blocks at all.
+        """
+        if self._decoder.name == "h264" and self._decoder.has_b_frames:
+            return 1
+        return 2 if self._clip.large else THREADS

@@ -65,6 +65,29 @@ def test_a_truncated_movie_fails_with_the_place(tmp_path, name, into_packet):
     assert 19 <= reported_frame(path) <= 28
 
 
+@pytest.mark.parametrize("b_frames", ["0", "3"])
+def test_damaged_h264_is_noticed_every_time_on_many_cores(tmp_path, monkeypatch, b_frames):
+    monkeypatch.setattr("matting_core.media.decode.THREADS", 16)
+    path = encode(tmp_path / "a.ts", NOISY, gop=10, options={"bf": b_frames})
+    path.write_bytes(path.read_bytes()[: packet_positions(path)[24] + 376])
+    clip = probe(path)
+    for _ in range(50):
+        with pytest.raises(BadFile, match="damaged near frame"):
+            list(read(path, clip, [range(20, clip.frames)]))
+
+
+def test_an_h264_frame_that_lacks_a_slice_is_noticed(tmp_path):
+    path = encode(tmp_path / "a.ts", NOISY, gop=10, options={"slices": "3"})
+    with av.open(path) as whole, av.open(tmp_path / "b.ts", "w") as cut:
+        stream = cut.add_stream_from_template(whole.streams.video[0])
+        for index, packet in enumerate(packet for packet in whole.demux(video=0) if packet.size):
+            data = bytes(packet)
+            copy = av.Packet(data[: data.rindex(b"\0\0\1")] if index == 24 else data)
+            copy.pts, copy.dts, copy.time_base, copy.stream = packet.pts, packet.dts, packet.time_base, stream
+            cut.mux(copy)
+    assert 19 <= reported_frame(tmp_path / "b.ts") <= 28
+
+
 @pytest.mark.parametrize("name", MOVIES)
 def test_a_hole_in_a_movie_fails_with_the_place(tmp_path, name):
     path = movie(tmp_path, name)
