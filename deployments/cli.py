@@ -17,6 +17,7 @@ from deployments.training import train
 from matting_core.errors import InputError
 from tasks.options import Machine, Options, map_files
 from tasks.results.outcome import SweepFailed, explain
+from tasks.steps.isolation import prestart_child
 from tasks.storage import locate
 
 watch_option = click.option(
@@ -70,7 +71,13 @@ def sweep(source: str, out: str, overwrite: bool, dry_run: bool, **values: Any) 
     The results for SOURCE/day1/take1.mov go into OUT/day1/take1.mov/.
     """
     parameters = _sweep_parameters(values)
-    with _session(source, out, lambda: import_module("flows.bucket")):
+
+    def warm_up() -> None:
+        if not dry_run and not parameters["machine"].dask:
+            prestart_child("tasks.steps.chunks", "matting_core.pipeline.render")
+        import_module("flows.bucket")
+
+    with _session(source, out, warm_up):
         from deployments.terminal import progress_bar, show_summary
         from flows.bucket import bucket
 

@@ -5,6 +5,7 @@ it runs the caller's script again in the child.
 """
 
 import atexit
+import gc
 import os
 import pickle
 import queue
@@ -15,6 +16,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from typing import IO, Any, TypeVar
 
 from matting_core.errors import InputError, Unavailable
@@ -59,12 +61,21 @@ def call_in_child(
     return value
 
 
+def prestart_child(*modules: str) -> None:
+    """Start the child for the next call now, and have it import `modules` meanwhile."""
+    _idle.append(_start_child(*modules))
+
+
 def _take_child() -> "subprocess.Popen[bytes]":
     with suppress(IndexError):
         while (child := _idle.pop()).poll() is not None:
             _stop(child)
         return child
-    command = [sys.executable, "-P", "-m", __name__]
+    return _start_child()
+
+
+def _start_child(*modules: str) -> "subprocess.Popen[bytes]":
+    command = [sys.executable, "-P", "-m", __name__, *modules]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
@@ -104,6 +115,12 @@ def _serve() -> None:
     answers, lock = os.fdopen(os.dup(1), "wb"), threading.Lock()
     os.dup2(2, 1)  # what a library prints must not end up among the answers
     calls = queue.SimpleQueue[Any]()
+    gc.disable()  # the imports make millions of objects and free few
+    with suppress(Exception):  # the call that needs the module names the fault
+        for module in sys.argv[1:]:
+            import_module(module)
+    gc.freeze()
+    gc.enable()
 
     def listen() -> None:
         try:
