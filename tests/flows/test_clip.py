@@ -37,10 +37,10 @@ def test_a_clip_gets_a_matte_and_a_composite_with_sound(place, tmp_path):
         f"{stem}_{kind}" for kind in ("alpha.mp4", "composite.mp4", "manifest.json")
     ]
     truth = np.stack([footage.true_alpha(index) for index in range(8)])
-    assert np.mean((pixels(out / f"{stem}_alpha.mp4")[..., 1] > 127) == (truth > 127)) > 0.98
+    assert np.abs(pixels(out / f"{stem}_alpha.mp4")[..., 1] - truth.astype(int)).mean() < 6
     composite = pixels(out / f"{stem}_composite.mp4")
     assert [footage.index_of(frame) for frame in composite] == list(range(8))
-    assert np.abs(composite[:, :8, -20:].mean(axis=(0, 1, 2)) - (0, 0, 255)).max() < 16
+    assert np.abs(composite[:, :8, -20:].mean(axis=(0, 1, 2)) - (0, 0, 255)).max() < 6
     (tmp_path / "heard.mp4").write_bytes((out / f"{stem}_composite.mp4").read())
     assert footage.click_time(tmp_path / "heard.mp4") == pytest.approx(footage.CLICK, abs=0.005)
     assert source.read() == data
