@@ -15,18 +15,19 @@ from matting_core.errors import InputError
 def prefect_session(meanwhile: Callable[[], object] = lambda: None) -> Iterator[None]:
     """Within this, flows can be called. `meanwhile` is called while an embedded server starts."""
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    os.environ.setdefault("PREFECT_LOGGING_INTERNAL_LEVEL", "CRITICAL")  # an error for each unsent event
     logging.raiseExceptions = False  # or each batch of logs that Prefect cannot send prints an error
     password = secrets.token_urlsafe()  # the database holds credentials, and a machine may have other users
     with ExitStack() as stack:
         server = None if os.environ.get("PREFECT_API_URL") else stack.enter_context(Server(password=password))
         gc.disable()  # the imports make millions of objects and free few
         meanwhile()
-        import httpx
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
         from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
         from deployments.dead_runs import live_command
+        from tasks.results.server import is_server_outage
 
         gc.freeze()
         gc.enable()
@@ -39,10 +40,20 @@ def prefect_session(meanwhile: Callable[[], object] = lambda: None) -> Iterator[
         stack.callback(EventsWorker.drain_all, timeout=10)
         stack.callback(APILogWorker.drain_all, timeout=10)
         stack.enter_context(live_command())
+
+        def abort_on_outage(record: logging.LogRecord) -> bool:
+            """Prefect logs a run's error, then spends minutes on telling a server that is gone."""
+            if record.exc_info and is_server_outage(record.exc_info[1]):
+                abort_without_server()
+            return True
+
+        run_log = logging.getLogger("prefect.flow_runs")
+        run_log.addFilter(abort_on_outage)
+        stack.callback(run_log.removeFilter, abort_on_outage)
         try:
             yield
-        except httpx.TransportError as error:
-            if str(error.request.url).startswith(PREFECT_API_URL.value()):
+        except Exception as error:
+            if is_server_outage(error):
                 abort_without_server()
             raise
 

@@ -9,10 +9,12 @@ from prefect.states import Cancelled
 from pydantic import Field
 
 from flows.clip import render
+from flows.failure import fails_plainly
 from tasks.job import Job
 from tasks.options import Location, Machine, Options
 from tasks.results.outcome import Outcome, Summary, SweepFailed, describe_flags, explain, printable
 from tasks.results.report import log_outcome, run_name
+from tasks.results.server import is_server_outage
 from tasks.storage import locate
 from tasks.sweep.failures import recording_failure
 from tasks.sweep.triage import list_footage
@@ -23,7 +25,9 @@ from tasks.sweep.turns import AlreadySweeping, taking_turns
     name="sweep-bucket",
     flow_run_name=lambda: f"sweep {run_name(flow_run.parameters['source'])}",
     persist_result=False,
+    validate_parameters=False,
 )
+@fails_plainly
 def bucket(
     source: Location,
     destination: Location,
@@ -67,7 +71,13 @@ def bucket(
 def _attempt(clip: str, job: Job) -> Outcome:
     """Render one clip as a run of its own, whose failure does not stop the others."""
 
-    @flow(name="matte-clip", flow_run_name=lambda: printable(clip), persist_result=False)
+    @flow(
+        name="matte-clip",
+        flow_run_name=lambda: printable(clip),
+        persist_result=False,
+        validate_parameters=False,
+    )
+    @fails_plainly
     def swept_clip() -> Outcome:
         with recording_failure(job):
             return render(job)
@@ -75,6 +85,8 @@ def _attempt(clip: str, job: Job) -> Outcome:
     try:
         outcome = swept_clip()
     except Exception as error:
+        if is_server_outage(error):  # no later clip could start either
+            raise
         return Outcome(clip, "failed", explain(error))
     flags = describe_flags(outcome.manifest) if outcome.manifest else ""
     return replace(outcome, clip=clip, reason=outcome.reason or flags)

@@ -3,6 +3,7 @@
 from prefect import flow
 from prefect.runtime import flow_run
 
+from flows.failure import fails_plainly
 from matting_core.pipeline.plan import chunk_ranges
 from tasks.job import Job
 from tasks.options import Location, Machine, Options
@@ -16,7 +17,13 @@ from tasks.steps.summary import contact_sheet
 from tasks.storage.working_folder import working_folder
 
 
-@flow(name="matte-clip", flow_run_name=lambda: run_name(flow_run.parameters["source"]), persist_result=False)
+@flow(
+    name="matte-clip",
+    flow_run_name=lambda: run_name(flow_run.parameters["source"]),
+    persist_result=False,
+    validate_parameters=False,
+)
+@fails_plainly
 def clip(
     source: Location,
     destination: Location,
@@ -55,7 +62,7 @@ def render(job: Job) -> Outcome:
             footage, plan = probe_clip(job, workspace, earlier)
         with progress.during("find subjects"):
             prepared = PreparedJob(job, footage, plan, find_subjects(job, workspace, footage, plan, progress))
-            report_sheets(prepared.shots, workspace.subject_store(job))
+            sheets = report_sheets(prepared.shots, workspace.subject_store(job))
         ranges, progress.total = chunk_ranges(footage, plan.frames), len(plan.frames)
         with progress.during("matte"):
             if job.machine.dask:
@@ -68,4 +75,6 @@ def render(job: Job) -> Outcome:
     assert outcome.manifest
     log_outcome(outcome)
     report_clip(job, outcome.manifest, contact_sheet(prepared, records), progress.seconds)
+    if sheets:
+        sheets.wait()
     return outcome

@@ -3,6 +3,7 @@
 from prefect import flow
 from prefect.runtime import flow_run
 
+from flows.failure import fails_plainly
 from tasks.job import Job
 from tasks.options import Location, Machine, Options
 from tasks.results.report import run_name
@@ -13,8 +14,12 @@ from tasks.storage.working_folder import working_folder
 
 
 @flow(
-    name="list-subjects", flow_run_name=lambda: run_name(flow_run.parameters["source"]), persist_result=False
+    name="list-subjects",
+    flow_run_name=lambda: run_name(flow_run.parameters["source"]),
+    persist_result=False,
+    validate_parameters=False,
 )
+@fails_plainly
 def subjects(
     source: Location, destination: Location, options: Options = Options(), machine: Machine = Machine()
 ) -> list[Sheet]:

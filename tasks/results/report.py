@@ -9,11 +9,13 @@ from collections.abc import Iterable, Sequence
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
+from matting_core.parsing import unquote
 from matting_core.subject.shot import Shot
 from matting_core.tracking.store import Store
 from tasks.job import Job
 from tasks.results.manifest import Manifest
 from tasks.results.outcome import Outcome, Summary, describe_flags, printable
+from tasks.results.server import BackgroundRequest
 
 MAX_SHEETS = 12
 MAX_THUMBNAILS = 200  # in an artifact; the page in the destination has them all
@@ -35,9 +37,9 @@ img {{ max-width: 100% }} em {{ color: #fb4; font-style: normal }} td {{ padding
 """
 
 
-def run_name(location: str) -> str:
-    """The last part of a path or URL."""
-    return printable(re.split(r"[/\\]", location.rstrip("/\\"))[-1]) or "/"
+def run_name(location: object) -> str:
+    """The last part of a path or URL, as it was given to a flow."""
+    return printable(re.split(r"[/\\]", unquote(str(location)).rstrip("/\\"))[-1]) or "/"
 
 
 def log_outcome(outcome: Outcome) -> None:
@@ -69,11 +71,11 @@ def report_clip(job: Job, manifest: Manifest, sheet: str, seconds: dict[str, flo
         "## Time per stage",
         _table(("Stage", "Seconds"), seconds.items()),
     ]
-    create_markdown_artifact("\n\n".join(parts), description="Contact sheet and outputs")
+    _send(parts, "Contact sheet and outputs").wait()
 
 
-def report_sheets(shots: Sequence[Shot], store: Store) -> None:
-    """The artifact with the numbered sheets of subjects, those of doubtful shots first."""
+def report_sheets(shots: Sequence[Shot], store: Store) -> BackgroundRequest | None:
+    """Start to send the artifact with the numbered sheets of subjects, those of doubtful shots first."""
     listed = sorted((shot for shot in shots if shot.candidates), key=lambda shot: not shot.doubt)
     parts = [
         "# Subjects",
@@ -84,8 +86,7 @@ def report_sheets(shots: Sequence[Shot], store: Store) -> None:
         parts += [heading, f"![Candidates]({data_url(store.read(shot.sheet) or b'')})"]
     if len(listed) > MAX_SHEETS:
         parts.append(f"`matteflow subjects` draws the other {len(listed) - MAX_SHEETS} shots.")
-    if listed:
-        create_markdown_artifact("\n\n".join(parts), description="Subjects to pick from")
+    return _send(parts, "Subjects to pick from") if listed else None
 
 
 def report_sweep(summary: Summary, fresh: dict[str, Manifest]) -> None:
@@ -100,7 +101,7 @@ def report_sweep(summary: Summary, fresh: dict[str, Manifest]) -> None:
     for clip, manifest in _worst_first(fresh)[:MAX_THUMBNAILS]:
         caption = f"**{_literal(clip)}**: {_literal(describe_flags(manifest)) or 'no flags'}"
         parts += [caption, f"![Thumbnail]({_picture(manifest.thumbnail)})"]
-    create_markdown_artifact("\n\n".join(parts), description="Clips and thumbnails")
+    _send(parts, "Clips and thumbnails").join()  # it may be large, and no frame waits for it
 
 
 def thumbnail_page(title: str, summary: Summary, fresh: dict[str, Manifest]) -> bytes:
@@ -122,6 +123,11 @@ def thumbnail_page(title: str, summary: Summary, fresh: dict[str, Manifest]) -> 
 
 def data_url(jpeg: bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+
+
+def _send(paragraphs: list[str], description: str) -> BackgroundRequest:
+    markdown = "\n\n".join(paragraphs)
+    return BackgroundRequest(lambda: create_markdown_artifact(markdown, description=description))
 
 
 def _worst_first(manifests: dict[str, Manifest]) -> list[tuple[str, Manifest]]:

@@ -2,23 +2,21 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar, copy_context
-from threading import Thread
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
 from uuid import UUID
 
-import httpx
 from prefect import get_client, get_run_logger
 from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
-from prefect.exceptions import PrefectException
 from prefect.runtime import flow_run
 from prefect.states import Cancelled
 
 from tasks.results.outcome import RunCancelled
+from tasks.results.server import BackgroundRequest
 
 ARTIFACT_SECONDS = 2
 LOG_SECONDS = 30
-ANSWER_SECONDS = 5  # how long the last update of a clip waits for the server
 MATTED = "Frames matted"
 
 listener: ContextVar[Callable[["Progress"], None]] = ContextVar("listener", default=lambda _: None)
@@ -81,36 +79,28 @@ class _Artifact:
         self.cancelled = False
         self._client, self._run = get_client(sync_client=True), UUID(flow_run.id)
         self._id: UUID | None = None
-        self._start(0, MATTED)
+        self._request = BackgroundRequest(partial(self._send, 0, MATTED))
 
     def update(self, percent: int, description: str, last: bool) -> None:
         """Skipped if the update before is recent or unanswered. The `last` one is waited for, briefly."""
         if last:
-            self._wait()
-        if not self._thread.is_alive() and (last or time.monotonic() > self._started + ARTIFACT_SECONDS):
-            self._start(percent, description)
+            self._request.wait()
+        due = last or time.monotonic() > self._request.started_at + ARTIFACT_SECONDS
+        if due and not self._request.is_alive():
+            self._request = BackgroundRequest(partial(self._send, percent, description))
         if last:
-            self._wait()
-
-    def _start(self, percent: int, description: str) -> None:
-        self._thread = Thread(target=copy_context().run, args=(self._send, percent, description), daemon=True)
-        self._started = time.monotonic()
-        self._thread.start()
-
-    def _wait(self) -> None:
-        self._thread.join(self._started + ANSWER_SECONDS - time.monotonic())
+            self._request.wait()
 
     def _send(self, percent: float, description: str) -> None:
-        with suppress(httpx.HTTPError, PrefectException, RuntimeError):  # the last: the run closed its client
-            if self._id:
-                self._client.update_artifact(self._id, ArtifactUpdate(data=percent, description=description))
-            else:
-                bar = ArtifactCreate(
-                    type="progress", data=percent, description=description, flow_run_id=self._run
-                )
-                self._id = self._client.create_artifact(bar).id
-            # Prefect stops only the runs that it started: not a command's run, nor one clip of a sweep.
-            state = self._client.read_flow_run(self._run).state
-            if state and (state.is_cancelling() or state.is_cancelled()):
-                self._client.set_flow_run_state(self._run, Cancelled())  # or it would stay Cancelling
-                self.cancelled = True
+        if self._id:
+            self._client.update_artifact(self._id, ArtifactUpdate(data=percent, description=description))
+        else:
+            bar = ArtifactCreate(
+                type="progress", data=percent, description=description, flow_run_id=self._run
+            )
+            self._id = self._client.create_artifact(bar).id
+        # Prefect stops only the runs that it started: not a command's run, nor one clip of a sweep.
+        state = self._client.read_flow_run(self._run).state
+        if state and (state.is_cancelling() or state.is_cancelled()):
+            self._client.set_flow_run_state(self._run, Cancelled())  # or it would stay Cancelling
+            self.cancelled = True

@@ -35,5 +35,6 @@ def draw_sheets(job: Job, workspace: Workspace, progress: Progress) -> list[Shee
         place = job.destination / f"{job.stem}_subjects_{shot.first}.jpg"
         place.write(store.read(shot.sheet) or b"")
         sheets.append(Sheet(shot, str(place)))
-    report_sheets([sheet.shot for sheet in sheets], store)
+    if request := report_sheets([sheet.shot for sheet in sheets], store):
+        request.join()
     return sheets

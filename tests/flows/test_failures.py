@@ -6,12 +6,23 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from datetime import timedelta
+from types import SimpleNamespace
 
+import httpx
 import pytest
+from prefect import get_client
+from prefect.context import SyncClientContext
+from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
+from flows.bucket import bucket
+from flows.clip import clip
+from flows.subjects import subjects
+from matting_core.errors import InputError
 from tasks.options import Options
+from tasks.results.report import report_sheets
 from tasks.steps import isolation
 from tasks.steps.progress import listener
 from tasks.storage import locate
@@ -132,3 +143,66 @@ bucket(*sys.argv[1:])
     with watching(lambda progress: order.append(progress.name)):
         assert statuses(s3) == {"a.mp4": "done", "b.mp4": "done"}
     assert order[0] == "b.mp4" and len(pixels(s3 / "out/a.mp4/a_alpha.mp4")) == 6
+
+
+@pytest.mark.parametrize(
+    ("flow", "source", "options", "start"),
+    [
+        (clip, "in/take.mp4", {}, "take.mp4 is not a video"),
+        (clip, "in/take.mp4", {"frames": "all of them"}, "--frames"),
+        (subjects, "in/take.mp4", {"despil": 1}, "there is no option"),
+        (bucket, "in", {}, "0 done, 0 skipped, 1 failed. take.mp4: take.mp4 is not a video"),
+    ],
+)
+def test_a_failed_run_states_only_its_cause_and_still_raises(tmp_path, flow, source, options, start):
+    put(locate(str(tmp_path / "in/take.mp4")), "not video")
+    state = flow(f'"{tmp_path / source}"', str(tmp_path / "out"), options, return_state=True)
+    with pytest.raises(InputError) as caught:
+        state.result()
+    with get_client(sync_client=True) as client:
+        run = client.read_flow_run(state.state_details.flow_run_id)
+    assert run.state.is_failed() and run.state.message == str(caught.value)
+    assert run.state.message.startswith(start) and run.name in ("take.mp4", "sweep in")
+
+
+@contextmanager
+def intercepting(action):
+    """Call `action` with each request that a flow called within makes of Prefect's server."""
+    with SyncClientContext.get_or_create() as context:
+        context.client._client.event_hooks["request"].append(action)
+        yield
+
+
+def test_artifacts_that_go_unanswered_hold_up_no_render(tmp_path, monkeypatch):
+    monkeypatch.setattr("tasks.results.server.ANSWER_SECONDS", 0.1)
+    shot = SimpleNamespace(candidates=2, doubt="", first=0, last=5, sheet="sheet.jpg")
+    monkeypatch.setattr("flows.clip.report_sheets", lambda _, store: report_sheets([shot], store))
+    stalled, answered, answer = [], [], threading.Event()
+
+    def stall(request):
+        if b'"markdown"' in request.content:
+            stalled.append(request)
+            answer.wait(30)
+            answered.append(request)
+
+    with intercepting(stall):
+        outcome = clip(put(locate(str(tmp_path / "take.mp4"))), str(tmp_path / "out"))
+        servers.wait_for(lambda: len(stalled) == 2, seconds=30)
+        assert outcome.status == "done" and not answered
+        answer.set()
+
+
+def test_a_sweep_ends_at_the_first_clip_that_the_server_cannot_start(tmp_path):
+    refused = []
+
+    def refuse(request):
+        if request.url.path.endswith("/flows/") and b"matte-clip" in request.content:
+            refused.append(request)
+            raise httpx.ConnectError("refused", request=request)
+
+    for name in "ab":
+        put(locate(str(tmp_path / f"in/{name}.mp4")))
+    no_retries = temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0})
+    with no_retries, intercepting(refuse), pytest.raises(httpx.ConnectError):
+        sweep_summary(tmp_path / "in", tmp_path / "out")
+    assert len(refused) == 1

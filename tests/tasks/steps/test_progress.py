@@ -14,7 +14,7 @@ def test_frames_go_on_while_the_server_does_not_answer_and_progress_reaches_the_
 ):
     monkeypatch.setattr(module, "ARTIFACT_SECONDS", 0)
     monkeypatch.setattr(module, "LOG_SECONDS", 0)
-    monkeypatch.setattr(module, "ANSWER_SECONDS", 0.1)
+    monkeypatch.setattr("tasks.results.server.ANSWER_SECONDS", 0.1)
     asked, answer, answered = threading.Event(), threading.Event(), threading.Event()
 
     def stall(_request):
