@@ -12,7 +12,7 @@ import shutil
 import time
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import cycle, islice
+from itertools import cycle, islice, starmap
 from pathlib import Path
 
 import cv2
@@ -22,24 +22,30 @@ import torch
 from matting_core.composite.layers import Background, CompositeInput, to_layers
 from matting_core.matte.engine import QUALITIES, MattingEngine
 from matting_core.matte.matte import MattedFrame
+from matting_core.matte.natural.matter import STRIDE
+from matting_core.matte.screen_matter import ScreenFrame
 from matting_core.media.color import DISPLAY
-from matting_core.media.output_frame import Layers
+from matting_core.media.output_frame import OutputFrame
 from matting_core.media.yuv import Yuv, from_rgb
 from matting_core.models.checkpoint import SHIPPED
+from matting_core.models.networks import Networks
 from matting_core.models.nldf import SaliencyNetwork, saliency_map
 from matting_core.models.visual_memory import MemoryNetwork
 from matting_core.ops.batches import Batcher
-from matting_core.ops.cores import share_cores
-from matting_core.ops.device import PACES
+from matting_core.ops.cores import divide_threads
+from matting_core.ops.device import PROFILES
 from matting_core.ops.dis_flow import FlowSequence
 from matting_core.ops.heap import keep_freed_memory
 from matting_core.ops.masks import to_mask_size
+from matting_core.screen.segment import segment as segment_screen
+from matting_core.screen.segment import thumbnail
 from matting_core.screen.setups import find_setups
 from matting_core.tracking.interpolation import segment
 from matting_core.training.figures import FigureGenerator
 from matting_core.training.train_matte import train_matte
 from matting_core.training.train_memory import train_memory
 from matting_core.training.train_saliency import train_saliency
+from matting_core.training.train_segmenter import train_segmenter
 from matting_core.training.train_trimap import train_trimap
 from matting_core.training.trainer import Trainer
 
@@ -61,13 +67,13 @@ def footage(count: int, device: str) -> list[np.ndarray]:
 def check(weights: Path, device: str, length: int) -> None:
     """From YUV frames in host memory to mattes and YUV composites in host memory, as in a render."""
     frames = [from_rgb(frame, DISPLAY) for frame in footage(16, device)]
-    setups = find_setups([(0, np.asarray(frames[0]))])
+    setups = find_setups([(0, segment_screen(Networks(torch.device("cpu"), weights), thumbnail(frames[0])))])
 
-    def render(engine: MattingEngine, given: Iterable[Yuv], workers: int = 1) -> Iterator[Layers]:
+    def render(engine: MattingEngine, given: Iterable[Yuv], workers: int = 1) -> Iterator[OutputFrame]:
         grey = Background(np.full(frames[0].shape, 128, np.uint8), engine.device, DISPLAY)
         scenes = (
             CompositeInput("", MattedFrame(0, m, m.picture, m.foreground), grey)
-            for m in engine.screen.mattes(given, setups, 0, workers)
+            for m in engine.screen.mattes(starmap(ScreenFrame, enumerate(given)), setups, STRIDE, workers)
         )
         return Batcher(engine.device, grey.rgb.shape).map(
             partial(to_layers, ["alpha.mp4", "composite.mp4"]), scenes
@@ -82,7 +88,7 @@ def check(weights: Path, device: str, length: int) -> None:
             for name in ("alpha", "composite")
         ]
         soft = np.mean((pairs[0][1].alpha > 0) & (pairs[0][1].alpha < 255))
-        with share_cores(1 if gpu.best else PACES[gpu.device.type].workers) as workers:
+        with divide_threads(1 if gpu.best else PROFILES[gpu.device.type].workers) as workers:
             for count in (length // 5, length):  # the first pass warms up
                 began = time.perf_counter()
                 done = sum(1 for _ in render(gpu, islice(cycle(frames), count), workers))
@@ -125,6 +131,7 @@ def train(args: argparse.Namespace) -> None:
         runs["trimap"] = 1, partial(train_trimap, photos=args.train, batch=128)
     if args.objects:
         runs["memory"] = 1, partial(train_memory, data=args.objects)
+        runs["segmenter"] = 2, partial(train_segmenter, data=args.objects)
         runs["saliency"] = 1, partial(train_saliency, data=args.objects)
     for name, (share, run) in runs.items():
         minutes = args.minutes * share / sum(share for share, _ in runs.values())

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from matting_core.media.probe import probe
-from matting_core.pipeline.frames import key_frames
+from matting_core.pipeline.frames import matte_frames
 from matting_core.pipeline.plan import plan
 from matting_core.pipeline.shots import find_shots
 from matting_core.settings import Settings
@@ -36,7 +36,7 @@ def main(length: int, folder: Path) -> None:
             peaks[activity, done] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
     shots, worst = find_shots(source, clip, settings, planned.frames, store, folder, note), 1.0
-    for keyed in key_frames(source, clip, planned, shots, store, planned.frames, settings):
+    for keyed in matte_frames(source, clip, planned, shots, store, planned.frames, settings):
         worst = min(worst, overlaps(keyed.matte.alpha.cpu().numpy() > 127, disc(centre(keyed.index))))
         note("matte", keyed.index + 1, length)
     for (activity, done), peak in peaks.items():

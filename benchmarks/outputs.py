@@ -23,7 +23,7 @@ from matting_core.media.clip import Clip
 from matting_core.media.join import join
 from matting_core.media.probe import probe
 from matting_core.ops.heap import keep_freed_memory
-from matting_core.pipeline.frames import key_frames
+from matting_core.pipeline.frames import matte_frames
 from matting_core.pipeline.plan import plan
 from matting_core.pipeline.shots import find_shots
 from matting_core.settings import Settings
@@ -43,7 +43,7 @@ def seconds(action: Callable[[], object]) -> float:
 
 
 def costs(output: str, source: Path, clip: Clip, scenes: list[CompositeInput]) -> tuple[float, float]:
-    def layers(scene: CompositeInput) -> outputs.Layers:
+    def layers(scene: CompositeInput) -> outputs.OutputFrame:
         return to_layers([output], [scene])[0]
 
     def write(items: map | list, joined: bool) -> None:
@@ -59,10 +59,10 @@ def costs(output: str, source: Path, clip: Clip, scenes: list[CompositeInput]) -
         packed = {item.number: review.review_frame(clip, item) for item in ready}
         shortcut = patch.object(review, "review_frame", lambda _, item: packed[item.number])
     else:
-        recipe = outputs.recipe_for(output, clip)
+        recipe = outputs.encoder_spec(output, clip)
         packed = {item.number: recipe.frame(item) for item in ready}
         prepared = recipe._replace(frame=lambda item: packed[item.number])
-        shortcut = patch.object(outputs, "recipe_for", lambda *_: prepared)
+        shortcut = patch.object(outputs, "encoder_spec", lambda *_: prepared)
     with shortcut:
         return whole, seconds(partial(write, ready, False))
 
@@ -75,7 +75,7 @@ def main(source: Path, wanted: list[str], folder: Path) -> None:
     grey = Background(
         np.full((clip.height, clip.width, 3), 128, np.uint8), torch.device("cpu"), clip.encoding
     )
-    frames = key_frames(source, clip, planned, shots, store, planned.frames, settings)
+    frames = matte_frames(source, clip, planned, shots, store, planned.frames, settings)
     scenes = [CompositeInput(f"{keyed.index:04}", keyed, grey) for keyed in frames]
     torch.set_num_threads(1)  # as in a lane
     print("| Output | CPU ms a frame | Its encoder's | Ratio |\n|---|---|---|---|")

@@ -17,11 +17,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.overheads import EMPTY_FLOW, timed
-from matting_core.media.output_frame import Layers
+from matting_core.media.output_frame import OutputFrame
 from matting_core.media.outputs import open_writer
 from matting_core.media.probe import probe
 from matting_core.media.read import Picture, read
-from matting_core.ops.threads import ahead, behind
+from matting_core.ops.threads import in_background, prefetch
 from tests import servers
 
 PLATES = ("screen-cat", "natural-alpaca")
@@ -37,13 +37,14 @@ def floor(source: Path, options: list[str], folder: Path) -> tuple[float, float]
     timed(lambda: servers.matteflow("run", source, folder, "--background", "#808080", *options, timeout=600))
     mattes, composites = (pictures(folder / f"{source.stem}_{output}") for output in OUTPUTS)
     ready = [
-        Layers("", m.rgb[..., 0].copy(), composite=c.frame) for m, c in zip(mattes, composites, strict=True)
+        OutputFrame("", m.rgb[..., 0].copy(), composite=c.frame)
+        for m, c in zip(mattes, composites, strict=True)
     ]
     clip, began = probe(source), time.perf_counter()
     with ExitStack() as stack:
         writers = [stack.enter_context(open_writer(output, clip, folder / output)) for output in OUTPUTS]
-        write = stack.enter_context(behind(writers, False))
-        for layers, _ in zip(ready, ahead(read(source, clip, [range(clip.frames)]), False), strict=True):
+        write = stack.enter_context(in_background(writers, False))
+        for layers, _ in zip(ready, prefetch(read(source, clip, [range(clip.frames)]), False), strict=True):
             write(layers)
     codecs = time.perf_counter() - began
     return codecs, timed(lambda: subprocess.run([sys.executable, "-c", EMPTY_FLOW], capture_output=True))

@@ -15,13 +15,14 @@ import numpy as np
 
 from matting_core.matte.engine import MattingEngine
 from matting_core.matte.matte import Matte
+from matting_core.matte.screen_matter import ScreenFrame
 from matting_core.media.probe import probe
 from matting_core.media.read import read
 from matting_core.ops.masks import to_mask_size
 from matting_core.ops.regions import distance_to
 from matting_core.pipeline.shots import find_shots
-from matting_core.screen.detection import screen_mask
-from matting_core.screen.setups import find_setups
+from matting_core.screen.detection import has_color
+from matting_core.screen.survey import screens_in
 from matting_core.settings import Settings
 from matting_core.tracking.store import Folder, read_masks
 
@@ -73,10 +74,10 @@ def natural(plate: Path) -> list[float]:
 
 def screen(plate: Path) -> list[float]:
     frames, engine = load(plate), MattingEngine(quality="best")
-    setups = find_setups([(0, frames[0])])
-    seen = [screen_mask(to_mask_size(frame) / np.float32(255), setups[0].color) for frame in frames]
+    setups = screens_in([(0, frames[0])], Settings())[0]
+    seen = [has_color(to_mask_size(frame) / np.float32(255), setups[0].color) for frame in frames]
     masks = [8 - 16 * cv2.blur(np.float32(mask), (2, 2)) for mask in seen]
-    keyed = [next(engine.screen.mattes([frame], setups)) for frame in frames]
+    keyed = [next(engine.screen.mattes([ScreenFrame(0, frame)], setups)) for frame in frames]
     return [mad(plate, cut_out(engine, frames, masks)), mad(plate, keyed)]
 
 

@@ -62,7 +62,7 @@ def show_outcome(outcome: Outcome) -> None:
     for location in outcome.outputs:
         click.echo(printable(location))
     if flags := describe_flags(outcome.manifest):
-        click.echo(f"Worth a look: {flags}", err=True)
+        click.echo(f"{printable(outcome.clip)}: {flags}", err=True)
 
 
 def show_sheets(sheets: list[Sheet]) -> None:

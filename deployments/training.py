@@ -114,3 +114,13 @@ def saliency(data: Path, batch: int | None, **run: Any) -> None:
     from matting_core.training.train_saliency import train_saliency
 
     train_saliency(_trainer(run), data, batch)
+
+
+@train.command()
+@objects_option
+@run_options(8000)
+def segmenter(data: Path, batch: int | None, **run: Any) -> None:
+    """Train the screen segmenter into OUT."""
+    from matting_core.training.train_segmenter import train_segmenter
+
+    train_segmenter(_trainer(run), data, batch)

@@ -18,11 +18,13 @@ from matting_core.media.clip import Clip, Timeline
 from matting_core.media.color import DISPLAY, to_float
 from matting_core.media.probe import probe
 from matting_core.media.read import Footage
-from matting_core.ops.cores import share_cores
+from matting_core.ops.cores import divide_threads
 from matting_core.parsing import local_path, unquote
-from matting_core.pipeline.frames import key_frames, most_lanes
+from matting_core.pipeline.frames import matte_frames, max_workers
 from matting_core.pipeline.plan import plan
 from matting_core.pipeline.shots import find_shots
+from matting_core.quality.faults import EMPTY, FaultMeter, reasons
+from matting_core.quality.inspector import score_frame
 from matting_core.settings import OPTIONS, Device, Mode, Quality, Settings, Transfer
 from matting_core.subject.shot import Shot
 from matting_core.tracking.store import Folder
@@ -37,7 +39,7 @@ Hints: TypeAlias = T | Sequence[T] | Mapping[int, T | Sequence[T]] | None  # on 
 class MatteArrays:
     alpha: np.ndarray  # HxW float32 in 0..1
     foreground: np.ndarray  # HxWx3 float32, straight and despilled
-    doubt: str = ""  # why someone should check this frame's shot
+    doubt: str = ""  # why someone should check this frame or its shot
 
 
 def matte_image(
@@ -52,6 +54,7 @@ def matte_image(
     mask: Hints[PathLike | np.ndarray] = (),
     trimap: Hints[PathLike | np.ndarray] = (),
     screen_color: str | Sequence[int] | None = None,
+    clean_plate: PathLike | None = None,
     clip_black: float = Settings.clip_black,
     clip_white: float = Settings.clip_white,
     despill: float = Settings.despill,
@@ -114,6 +117,7 @@ def matte_video(
     mask: Hints[PathLike | np.ndarray] = (),
     trimap: Hints[PathLike | np.ndarray] = (),
     screen_color: str | Sequence[int] | None = None,
+    clean_plate: PathLike | None = None,
     clip_black: float = Settings.clip_black,
     clip_white: float = Settings.clip_white,
     despill: float = Settings.despill,
@@ -144,19 +148,22 @@ def _mattes(source: Footage, clip: Clip, settings: Settings) -> Iterator[MatteAr
     planned = plan(clip, settings)
 
     def mattes(cleanup: ExitStack, shots: list[Shot]) -> Iterator[MatteArrays]:
-        cores = partial(share_cores, most_lanes(clip, planned.frames, settings))
-        with cores() as lanes:
-            frames = key_frames(source, clip, planned, shots, store, planned.frames, settings, lanes)
+        cores = partial(divide_threads, max_workers(clip, planned.frames, settings))
+        with cores() as workers:
+            frames = matte_frames(source, clip, planned, shots, store, planned.frames, settings, workers)
+        meter, empty = FaultMeter(), 1.0
         with cleanup, closing(frames):
             for index in planned.frames:
                 with cores():  # between frames the caller has torch as it was
                     keyed = next(frames)
-                doubt = next(shot.doubt for shot in shots if index <= shot.last)
+                scores = np.array([score_frame(meter, keyed.matte)])
+                scores[0, EMPTY] = empty = min(empty, scores[0, EMPTY])  # a subject may leave
+                doubt = next(shot.doubt for shot in shots if index <= shot.last) or "; ".join(reasons(scores))
                 yield MatteArrays(_array(keyed.matte.alpha), _array(keyed.foreground), doubt)
 
     with ExitStack() as stack, TemporaryDirectory() as scratch:
         store = Folder(Path(stack.enter_context(TemporaryDirectory())))
-        shots = find_shots(source, clip, settings, planned.frames, store, Path(scratch))
+        shots = find_shots(source, clip, settings, planned.frames, store, Path(scratch), sheets=False)
         return mattes(stack.pop_all(), shots)
 
 

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 Quality = Literal["fast", "best"]
-Mode = Literal["auto", "screen", "subject"]
+Mode = Literal["auto", "screen", "subject", "key"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Output = Literal[
     "alpha.mp4", "composite.mp4", "foreground.mov", "foreground.webm", "alpha.mkv", "trimap.mkv",
@@ -82,8 +82,8 @@ class Settings:
     mode: Mode = option(
         "auto",
         choice(Mode),
-        "'screen' keeps all that stands before a screen, and 'subject' only the subject. "
-        "'auto' decides for each shot.",
+        "'screen' keeps all that stands before a screen, 'subject' only the subject, and 'key' removes "
+        "only the screen's colour. 'auto' decides for each shot.",
     )
     point: tuple[tuple[int, Point], ...] = hint(
         POINT, "A pixel on the subject: X,Y on frame 0, or FRAME:X,Y."
@@ -102,9 +102,16 @@ class Settings:
     screen_color: str | None = option(
         None, COLOR, "The screen's colour as '#rrggbb', if it is not found unaided."
     )
+    clean_plate: Path | None = option(
+        None, PATH, "A picture or clip of the empty set, from the same place. It evens out the screen."
+    )
     clip_black: float = option(0.0, number(0, 1), "Alpha below this becomes empty. Raise against haze.")
     clip_white: float = option(1.0, number(0, 1), "Alpha above this becomes solid. Lower against holes.")
-    despill: float = option(1.0, number(0, 1), "How much of the screen's colour to take off the subject.")
+    despill: float = option(
+        1.0,
+        number(0, 2),
+        "How much of the screen's colour to take off the subject. Above 1 its own goes too.",
+    )
     choke: float = option(
         0.0,
         number(-MAX_RADIUS, MAX_RADIUS, "px"),

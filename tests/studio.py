@@ -1,7 +1,14 @@
 """Small pictures of a person before a screen, with known alpha, drawn unlike the training data."""
 
+from itertools import count
+
 import cv2
 import numpy as np
+
+from matting_core.matte.engine import MattingEngine
+from matting_core.matte.screen_matter import ScreenFrame
+from matting_core.screen.survey import screens_in
+from matting_core.settings import Settings
 
 SIZE = (240, 320)
 GREEN, BLUE, PALE, YELLOW = (50, 175, 70), (30, 70, 200), (115, 150, 120), (205, 200, 40)
@@ -49,3 +56,13 @@ def clutter(seed=0, size=SIZE):
     """A busy picture with no screen in it."""
     patches = np.random.default_rng(seed).integers(0, 256, (size[0] // 12, size[1] // 12, 3), np.uint8)
     return cv2.resize(patches, size[::-1], interpolation=cv2.INTER_CUBIC)
+
+
+def setups_of(frames, **options):
+    return screens_in(enumerate(frames), Settings(device="cpu", **options))[0]
+
+
+def key(frames, quality="fast", setups=None, first=0, **options):
+    """The screen matter's mattes of consecutive frames."""
+    matter = MattingEngine(quality=quality, device="cpu", **options).screen
+    return list(matter.mattes(map(ScreenFrame, count(first), frames), setups or setups_of(frames)))

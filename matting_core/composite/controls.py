@@ -11,6 +11,8 @@ from matting_core.matte.matte import Matte
 from matting_core.media.color import to_depth, to_float
 from matting_core.ops.blur import weighted_blur
 from matting_core.ops.fill import enlarge
+from matting_core.ops.tiles import to_pixels, to_planes
+from matting_core.screen.despill import care, limit_axes, limit_colour
 from matting_core.settings import Settings
 
 _CREASE = 0.05  # a screen this much darker than its plate is only creased or noisy
@@ -40,11 +42,25 @@ def adjust(matte: Matte, settings: Settings, keep: np.ndarray | None, garbage: n
     if keep is not None:
         added = keep * (1 - alpha)
         alpha = np.where(keep == 1, keep, alpha + added)
-        foreground = _mix(foreground, picture, np.where(alpha > 0, keep, 0) / np.maximum(alpha, 1e-6))
+        kept = (
+            _mix(_despilled(matte, settings.despill), matte.foreground.cpu().numpy(), keyed**4)
+            if matte.rough
+            else picture
+        )
+        foreground = _mix(foreground, kept, np.where(alpha > 0, keep, 0) / np.maximum(alpha, 1e-6))
     if garbage is not None:
         alpha = alpha * (1 - garbage)
     cover = torch.from_numpy(to_depth(alpha, picture.dtype)).to(matte.alpha.device)
     return replace(matte, alpha=cover, foreground=torch.from_numpy(foreground).to(cover.device))
+
+
+def _despilled(matte: Matte, amount: float) -> np.ndarray:
+    """The whole picture under the colour limit."""
+    assert matte.rough
+    color, planes = matte.rough.color, to_planes(matte.picture[None])
+    axes = limit_axes(planes.new_tensor(color).view(1, 3, 1, 1), min(1, 2 - amount))
+    strength = planes.new_tensor(min(amount, 1) * care(color) * float(matte.rough.filmed.mean() > 0.5))
+    return to_pixels(limit_colour(planes, axes, strength), matte.picture.dtype)[0].cpu().numpy()
 
 
 def _choke(alpha: np.ndarray, pixels: float) -> np.ndarray:

@@ -14,10 +14,10 @@ from matting_core.composite.blend import over, over_batch, over_video
 from matting_core.composite.blur import blurred
 from matting_core.matte.matte import MattedFrame
 from matting_core.media.color import Encoding, to_depth
-from matting_core.media.output_frame import Layers
+from matting_core.media.output_frame import OutputFrame
 from matting_core.media.transfer import download, download_video, upload
 from matting_core.media.yuv import Frame, Yuv, from_rgb
-from matting_core.ops.device import PACES
+from matting_core.ops.device import PROFILES
 from matting_core.settings import BACKGROUND_OUTPUTS
 
 
@@ -55,11 +55,11 @@ def cached_backgrounds(
         yield background
 
 
-def to_layers(outputs: Sequence[str], frames: Sequence[CompositeInput]) -> list[Layers]:
+def to_layers(outputs: Sequence[str], frames: Sequence[CompositeInput]) -> list[OutputFrame]:
     """For each frame, the pictures in host memory that the writers of `outputs` need."""
     wanted, matted = {output.partition(".")[0] for output in outputs}, [frame.matted for frame in frames]
     alphas = download([frame.matte.alpha for frame in matted])
-    batch = [Layers(frame.number, alpha) for frame, alpha in zip(frames, alphas, strict=True)]
+    batch = [OutputFrame(frame.number, alpha) for frame, alpha in zip(frames, alphas, strict=True)]
     if wanted & {"foreground", "png", "exr"}:
         for layers, rgb in zip(batch, download([frame.foreground for frame in matted]), strict=True):
             layers.foreground = bleed(rgb if "exr" in wanted else _compact(rgb), layers.alpha)
@@ -81,7 +81,7 @@ def compose(frames: Sequence[CompositeInput], for_video: bool) -> Sequence[Frame
     alphas = [frame.matted.matte.alpha for frame in frames]
     backgrounds, (height, width) = [frame.background for frame in frames if frame.background], alphas[0].shape
     for_video = for_video and alphas[0].dtype == torch.uint8 and not (height % 2 or width % 2)
-    if backgrounds and PACES[alphas[0].device.type].apart:
+    if backgrounds and PROFILES[alphas[0].device.type].accelerator:
         composites = over_batch(colours, alphas, [background.on_device for background in backgrounds])
         return download_video(composites, backgrounds[0].encoding) if for_video else download(composites)
     fronts = download(colours), download(alphas)

@@ -19,7 +19,12 @@ class MattingEngine:
     matte with that of the frame's mirror image, and filters along motion."""
 
     def __init__(
-        self, quality: str = "fast", device: str = "auto", weights: Path | None = None, despill: float = 1
+        self,
+        quality: str = "fast",
+        device: str = "auto",
+        weights: Path | None = None,
+        despill: float = 1,
+        isolate: bool = True,
     ) -> None:
         if quality not in QUALITIES:
             raise InputError(f"unknown quality {quality!r}; choose from {', '.join(QUALITIES)}")
@@ -27,4 +32,6 @@ class MattingEngine:
         self.networks = Networks(self.device, weights)
         self.trimap = TrimapMatter(self.networks, best, despill)
         self.natural = NaturalMatter(self.networks, best, self.trimap)
-        self.screen = ScreenMatter(self.networks.matting(quality), self.device, best, despill, self.natural)
+        self.screen = ScreenMatter(
+            self.networks, self.networks.matting(quality), best, despill, isolate, self.natural
+        )

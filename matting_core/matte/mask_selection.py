@@ -8,13 +8,19 @@ import numpy as np
 import torch
 
 from matting_core.matte.matte import Matte
-from matting_core.ops.levels import white
+from matting_core.ops.levels import ramp, white
+from matting_core.ops.masks import logit
 from matting_core.ops.regions import components, dilated, distance_to, joined_to, share_within
+from matting_core.screen.core_and_garbage import RoughMattes
 
 SIDE = 512  # of the picture on which objects are told apart, and in whose pixels the rest is measured
 SLACK = 2.5  # how far off a mask's edge may be
 REACH = 20  # a keyed part that stays this near the mask is part of it, such as a finger or a curl
 HAZE = 50  # and a faint one, such as stray hair, this near
+WELL_INSIDE = (
+    0.008,
+    0.018,
+)  # of the diagonal: the depth in a rough mask at which it starts to be solid, and is
 
 
 def keep_object(keyed: Matte, logits: np.ndarray, without_screen: Callable[[], Matte]) -> Matte:
@@ -24,10 +30,8 @@ def keep_object(keyed: Matte, logits: np.ndarray, without_screen: Callable[[], M
     owned, apart = _ownership(alpha, inside)
     share = _enlarged(owned, keyed)
     if (touching := np.clip(4 - apart / SLACK, 0, 1)).any():
-        alone, weight = without_screen(), _enlarged(cv2.dilate(touching, np.ones((5, 5), np.uint8)), keyed)
-        share = share.lerp((alone.alpha / (keyed.alpha + 1e-3 * white(keyed.alpha))).clamp(max=1), weight)
-        own_colour = ((weight < 0.5) | (share > 0.9))[..., None]
-        keyed = replace(keyed, foreground=keyed.foreground.where(own_colour, alone.foreground))
+        weight = _enlarged(cv2.dilate(touching, np.ones((5, 5), np.uint8)), keyed)
+        return _limited(keyed, without_screen(), weight, share)
     return _scaled(keyed, share)
 
 
@@ -35,6 +39,39 @@ def drop_object(keyed: Matte, logits: np.ndarray) -> Matte:
     """The matte without the mask's object."""
     alpha, inside = _reduced(keyed, logits)
     return _scaled(keyed, 1 - _enlarged(_ownership(alpha, _with_thin_parts(inside, alpha > 0.25))[0], keyed))
+
+
+def drop_room(keyed: Matte, rough: RoughMattes, without_screen: Callable[[np.ndarray], Matte]) -> Matte:
+    """The garbage matte stops short of the subject. Where what it leaves is room, which no key removes, the
+    edge is taken from `without_screen(logits)`, a matte that is made from a mask."""
+    beside = ramp(cv2.dilate(rough.room, np.ones((5, 5), np.uint8)), 0.3, 0.6) * (rough.garbage < 1)
+    if not (beside * rough.kept).max() > 0.5:
+        return keyed
+    kept = cv2.resize(rough.kept, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+    return _limited(keyed, without_screen(logit(kept)), _enlarged(beside * (1 - rough.core), keyed))
+
+
+def fill_core(keyed: Matte, logits: np.ndarray) -> Matte:
+    """The matte with all that lies well inside the mask solid, and in its own colour where the key took
+    it."""
+    depth = distance_to(logits <= 0) / np.hypot(*logits.shape)
+    core, top = _enlarged(ramp(depth, *WELL_INSIDE), keyed), white(keyed.alpha)
+    added, rounding = core * (top - keyed.alpha), 0.5 * (top > 1)
+    alpha = keyed.alpha + added
+    colour = keyed.foreground.float().lerp(keyed.picture.float(), (added / alpha.clamp(min=1e-6))[..., None])
+    return replace(
+        keyed,
+        alpha=(alpha + rounding).to(keyed.alpha.dtype),
+        foreground=(colour + rounding).to(keyed.alpha.dtype),
+    )
+
+
+def _limited(keyed: Matte, alone: Matte, weight: torch.Tensor, share: torch.Tensor | None = None) -> Matte:
+    """`keyed` times `share`; but as far as the HxW `weight` says, with no more alpha than `alone` has."""
+    most = (alone.alpha / (keyed.alpha + 1e-3 * white(keyed.alpha))).clamp(max=1)
+    share = (torch.ones_like(most) if share is None else share).lerp(most, weight)
+    own_colour = ((weight < 0.5) | (share > 0.9))[..., None]
+    return _scaled(replace(keyed, foreground=keyed.foreground.where(own_colour, alone.foreground)), share)
 
 
 def _reduced(keyed: Matte, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

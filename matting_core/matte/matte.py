@@ -3,18 +3,24 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
+import numpy as np
+import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.ops.trimaps import SOLID, UNKNOWN
+from matting_core.ops.trimaps import EMPTY, SOLID, UNKNOWN
+from matting_core.screen.core_and_garbage import RoughMattes
+from matting_core.screen.segmentation import Segmentation
+
+CELL = 8  # pixels on a side of the cells of a matte that no network's cells come with
 
 
 class Grid(NamedTuple):
-    """A frame on square cells, which tells the temporal filter where it has work to do."""
+    """A frame on square cells, and what was known of each before refinement."""
 
     cell: int  # pixels on a side
     known: Tensor  # 2xhxw in 0..1: how surely each cell is empty, and solid
-    colours: Tensor  # Cxhxw in 0..1: the picture, reduced enough to average its grain away
 
 
 @dataclass(frozen=True)
@@ -26,10 +32,13 @@ class Matte:
     foreground: Tensor  # HxWx3, straight and despilled; meaningless where alpha is 0
     grid: Grid
     plate: Tensor | None = None  # 3xhxw in 0..1, on the grid: the background with no subject, if estimated
+    segmentation: Segmentation | None = None  # these two only if the frame was keyed
+    rough: RoughMattes | None = None
+    cutaway: bool = False  # the frame has no screen, in footage that has one
 
     def trimap(self) -> Tensor:
         """HxW uint8: empty or solid where whole cells were known, and unknown where they were refined."""
-        cell, known, _ = self.grid
+        cell, known = self.grid
         # A pixel lies between four cells, and is known if all of them are.
         unsure = F.max_pool2d(F.pad(1 - known, (1,) * 4), 2, 1) > 0.001
         levels = _levels(unsure[0], unsure[0] & ~unsure[1])
@@ -40,6 +49,19 @@ class Matte:
         if alpha.is_floating_point():
             alpha = _levels(alpha > 0, alpha == 1)
         return levels + (levels ^ alpha).clamp_(max=1) * (UNKNOWN - levels)
+
+
+def from_arrays(
+    frame: np.ndarray, alpha: np.ndarray, foreground: np.ndarray, trimap: np.ndarray, device: torch.device
+) -> Matte:
+    """A matte that was made on the host, with the HxW uint8 trimap that it obeys."""
+    grid = [-(-length // CELL) for length in frame.shape[1::-1]]
+    sides = cv2.merge([cv2.inRange(trimap, value, value) for value in (EMPTY, SOLID)])  # type: ignore[call-overload]
+    quartered = cv2.resize(sides, [4 * length for length in grid], interpolation=cv2.INTER_NEAREST)
+    known = torch.from_numpy(cv2.resize(quartered, grid, interpolation=cv2.INTER_AREA) == 255).to(device)
+    layers = (np.require(layer, requirements=["C", "W"]) for layer in (frame, alpha, foreground))
+    picture, cover, colour = (torch.from_numpy(layer).to(device) for layer in layers)
+    return Matte(picture, cover, colour, Grid(CELL, known.permute(2, 0, 1).float()))
 
 
 def _levels(not_empty: Tensor, solid: Tensor) -> Tensor:

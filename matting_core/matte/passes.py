@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from matting_core.matte.matte import Grid, Matte
+from matting_core.matte.reconcile import RoughCells, reconcile
 from matting_core.matte.refine import CoarseStage, refine_tiles
 from matting_core.matte.window import Window
 from matting_core.media.transfer import upload
@@ -17,10 +19,9 @@ from matting_core.ops.cells import Cells, Seeds, given_seeds, grow
 from matting_core.ops.levels import ramp, white
 from matting_core.ops.tiles import pad
 from matting_core.ops.trimaps import EMPTY, SOLID
-from matting_core.screen.despill import care, excess, limit_axes
-from matting_core.screen.outline import draw_outline
-from matting_core.screen.seeds import screen_seeds
-from matting_core.screen.setups import Setup
+from matting_core.screen.core_and_garbage import RoughMattes
+from matting_core.screen.despill import care, edge_limit, excess, limit_axes
+from matting_core.screen.seeds import screen_seeds, seed_creases
 
 DIMMEST = 0.3  # for the network, a darker frame, as in a fade, or a darker screen is brightened to this
 SPILL_FLOOR = 0.006  # less than this is left alone, so that most of a subject keeps its exact colour
@@ -31,35 +32,48 @@ KNOWN = (0.4, 0.7)  # the confidence at which a cell starts to be known, and at 
 def on_screen(
     network: MattingNetwork,
     pictures: list[Tensor],
-    setups: Sequence[Setup],
+    roughs: Sequence[RoughMattes],
     despill: float,
     windowed: bool = False,
 ) -> list[Matte]:
-    """Mattes of HxWx3 pictures, each against the screen of its set-up."""
+    """Mattes of HxWx3 pictures, each keyed between its core and its garbage matte."""
     padded, cells = _reduce(network, pictures)
-    given = [np.array([*setup.color, despill * care(setup.color)], np.float32) for setup in setups]
-    color, wanted = torch.stack(upload(given, padded.device))[..., None, None].split(3, 1)
+    given = [np.array([*each.color, care(each.color), each.flat], np.float32) for each in roughs]
+    color, wanted, flat = torch.stack(upload(given, padded.device))[..., None, None].split([3, 1, 1], 1)
+    rough = _on_cells(network, pictures[0], roughs)
     fade = _brighten(cells, DIMMEST / cells.mean.amax((1, 2, 3), keepdim=True))
-    seeds = screen_seeds(cells, color)
+    # On a digital screen, or with nothing solid in the frame, what dulls the screen is smoke and not glare.
+    glare = rough.core.amax((2, 3), True) * (1 - flat)
+    seeds = screen_seeds(cells, color, rough.screen, glare.clamp(min=0.05))
+    seeds = seed_creases(seeds, rough.screen * (1 - rough.strays))
     dimness = _brighten(cells, DIMMEST / seeds.key.amax(1, keepdim=True))
-    bare, span = seeds.empty * ~seeds.absent, network.tile // network.cell
+    bare, span = seeds.empty * ~seeds.absent * (1 - rough.core), network.tile // network.cell
     window = Window.around(bare, span) if windowed else Window.whole(bare)
     seen = Seeds(window.of(seeds.empty), window.of(seeds.solid), seeds.key * dimness, seeds.absent)
-    coarse, gain = network.coarse(Cells(*map(window.of, cells)), seen), fade * dimness
+    shown = Cells(*map(window.of, cells))
+    coarse, gain = network.coarse(shown, seen), fade * dimness
 
     nothing = F.pad(torch.ones_like(seeds.empty), (0, 0, 0, 0, 0, 1))
-    known = window.paste(nothing, _known(coarse.trimap)).where(~seeds.absent, 1 - nothing)
-    if any(setup.outline for setup in setups):
-        known = nothing.where(_outside_screen(network, pictures[0], setups), known)
-    strength = wanted * ~seeds.absent
-    spill = coarse.spill * ramp(coarse.spill, SPILL_FLOOR, 2 * SPILL_FLOOR) * (strength / gain)
-    limit, axes = ramp(coarse.limit, 0.1, 0.9) * strength, limit_axes(seeds.key)
-    tinted = excess(window.of(cells.mean), axes) * limit - SPILL_FLOOR
+    believed = _known(coarse.trimap).where(~seeds.absent, 1 - window.of(nothing))
+    known = window.paste(
+        nothing,
+        reconcile(believed, RoughCells(*map(window.of, rough)), shown, coarse.plate),
+    )
+
+    strength, beyond = window.of(wanted * rough.filmed * ~seeds.absent), max(despill - 1, 0)
+    spill = (
+        coarse.spill * ramp(coarse.spill, SPILL_FLOOR, 2 * SPILL_FLOOR) * (min(despill, 1) * strength / gain)
+    )
+    axes = limit_axes(seeds.key, 1 - beyond)
+    hue = excess(shown.mean, axes)
+    limit = ramp(coarse.limit, 0.1, 0.9).maximum(edge_limit(hue, window.of(known[:, 1:])))
+    limit = (limit * min(despill, 1) * (1 - beyond) + beyond) * strength
+    tinted = hue * limit - SPILL_FLOOR
     has_spill = torch.maximum(spill.amax(1, keepdim=True), tinted) > 0
     despills = torch.cat([spill, limit], 1)
     stage = CoarseStage(window.of(known), despills, has_spill, coarse.guide, gain, axes, window)
     plates = window.paste(cells.mean, coarse.plate) / gain
-    return _mattes(network, pictures, refine_tiles(network, padded, stage), known, plates, cells)
+    return _mattes(network, pictures, refine_tiles(network, padded, stage), known, plates)
 
 
 @torch.inference_mode()
@@ -75,7 +89,7 @@ def with_trimap(network: MattingNetwork, picture: Tensor, trimap: Tensor, refine
     axes, window = limit_axes(seeds.key), Window.whole(known)
     stage = CoarseStage(known, no_spill, coarse.limit > 0, coarse.guide, no_gain, axes, window)
     solved = refine_tiles(network, padded, stage, refine)
-    (matte,) = _mattes(network, [picture], solved, known, coarse.plate, cells)
+    (matte,) = _mattes(network, [picture], solved, known, coarse.plate)
     alpha = matte.alpha.masked_fill(trimap == EMPTY, 0).masked_fill(trimap == SOLID, white(picture))
     foreground = picture.where((trimap == SOLID)[..., None], matte.foreground)
     return replace(matte, alpha=alpha, foreground=foreground)
@@ -88,13 +102,12 @@ def _reduce(network: MattingNetwork, pictures: list[Tensor]) -> tuple[Tensor, Ce
     return padded, Cells(*(part.clamp_(0, 1) for part in network.cells(padded[:, halo:-halo, halo:-halo])))
 
 
-def _outside_screen(network: MattingNetwork, picture: Tensor, setups: Sequence[Setup]) -> Tensor:
-    """Nx1xhxw bool: the cells outside each screen's outline, and those that it crosses."""
-    grid = [-(-length // network.cell) for length in picture.shape[:2]]
-    drawn = [draw_outline(s.outline, *grid) if s.outline else np.ones(grid, bool) for s in setups]
-    planes = [plane[..., None] for plane in upload(drawn, picture.device)]
-    inside = pad(planes, network.tile // network.cell, 0)
-    return grow(~inside.permute(0, 3, 1, 2) * 1.0) > 0
+def _on_cells(network: MattingNetwork, picture: Tensor, roughs: Sequence[RoughMattes]) -> RoughCells:
+    """On the cells of the padded pictures."""
+    grid = [-(-length // network.cell) for length in picture.shape[1::-1]]
+    planes = [np.dstack([cv2.resize(getattr(r, name), grid) for name in RoughCells._fields]) for r in roughs]
+    padded = pad(upload(planes, picture.device), network.tile // network.cell, 0)
+    return RoughCells(*padded.permute(0, 3, 1, 2).contiguous().split(1, 1))
 
 
 def _brighten(cells: Cells, wanted: Tensor) -> Tensor:
@@ -116,9 +129,8 @@ def _mattes(
     solved: tuple[Tensor, Tensor],
     known: Tensor,
     plates: Tensor,
-    cells: Cells,
 ) -> list[Matte]:
     height, width = pictures[0].shape[:2]
     alphas, foregrounds = solved[0][:, :height, :width, 0], solved[1][:, :height, :width]
-    grids = (Grid(network.cell, *planes) for planes in zip(known, cells.samples, strict=True))
+    grids = (Grid(network.cell, planes) for planes in known)
     return list(map(Matte, pictures, alphas, foregrounds, grids, plates))

@@ -1,16 +1,15 @@
-"""Mattes frames that were shot before a coloured screen, a batch at a time."""
+"""Mattes frames that were shot before a coloured screen: segment, key, then apply the subject's masks."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count, repeat
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from matting_core.errors import InputError
-from matting_core.matte.mask_selection import drop_object, keep_object
+from matting_core.matte.graphics import key_graphics
+from matting_core.matte.mask_selection import drop_object, drop_room, fill_core, keep_object
 from matting_core.matte.matte import Matte
 from matting_core.matte.natural.matter import NaturalMatter
 from matting_core.matte.passes import on_screen
@@ -18,69 +17,105 @@ from matting_core.matte.temporal_filter import average_with_mirrored, filter_ove
 from matting_core.media.transfer import upload
 from matting_core.media.yuv import Frame
 from matting_core.models.matting_network import MattingNetwork
+from matting_core.models.networks import Networks
 from matting_core.ops.batches import Batcher
-from matting_core.ops.device import PACES
+from matting_core.ops.device import PROFILES
 from matting_core.ops.threads import peek
+from matting_core.screen.clean_plate import even_out
+from matting_core.screen.core_and_garbage import RoughMattes, core_and_garbage
+from matting_core.screen.keyframes import segment_keyframes
+from matting_core.screen.segment import segment, thumbnail
+from matting_core.screen.segmentation import Segmentation
 from matting_core.screen.setups import Setup, setup_of
-
-CONTEXT = 1  # on a screen, a matte depends on this many frames on either side
 
 
 class ScreenFrame(NamedTuple):
+    """A frame with all that is known about it. Masks are logits at any size."""
+
     number: int
     frame: Frame
-    kept: np.ndarray | None
-    dropped: np.ndarray | None
+    kept: np.ndarray | None = None  # only this object stays
+    dropped: np.ndarray | None = None  # this one goes
+    clean_plate: np.ndarray | None = None  # the empty set: float32, as large as the frame
+    painted: bool = False  # `kept` follows a mask of the user's, so its inside is solid
+
+
+class Prepared(NamedTuple):
+    frame: Frame  # evened out, if there is a clean plate
+    seen: Segmentation
+    rough: RoughMattes
+    drawn: bool  # it shows graphics on a digital screen, and nothing that was filmed
 
 
 @dataclass(frozen=True)
 class ScreenMatter:
+    networks: Networks
     network: MattingNetwork
-    device: torch.device
     best: bool
     despill: float
-    natural: NaturalMatter  # for where a kept object touches another, with no screen between them
+    isolate: bool  # whether to remove more than the screen's colour
+    natural: NaturalMatter  # for where the subject has no screen behind it
 
     def mattes(
-        self,
-        frames: Iterable[Frame],
-        setups: Sequence[Setup],
-        first: int = 0,
-        workers: int = 1,
-        kept: Iterable[np.ndarray] | None = None,
-        dropped: Iterable[np.ndarray] | None = None,
+        self, frames: Iterable[ScreenFrame], setups: Sequence[Setup], stride: int = 1, workers: int = 1
     ) -> Iterator[Matte]:
-        """The mattes of consecutive frames, of which the first has the index `first`. Only the object of
-        the `kept` masks stays, and that of the `dropped` masks goes; both are logits at any size."""
+        """The mattes of consecutive frames, of which every `stride`th is segmented."""
         if self.network.layout == "paper":
             raise InputError(
                 "weights in the paper's layout need a trimap or a mask; they cannot key a screen"
             )
-        none: Iterable[np.ndarray | None] = repeat(None)
-        head, given = peek(map(ScreenFrame, count(first), frames, kept or none, dropped or none))
-        batcher = Batcher(self.device, head[0].frame.shape if head else (1, 1))
-        keyed = batcher.map(partial(self._key_batch, setups), given, workers)
-        return filter_over_time(keyed, self.best, batcher)
+        (head, rest), device = peek(frames), self.networks.device
+        batcher = Batcher(device, head[0].frame.shape if head else (1, 1))
+        # On a CPU, a batch's size would change how the segmenter rounds.
+        at_once = max(1, batcher.size // stride) if PROFILES[device.type].accelerator else 1
+        thumbnails = ((given.number, thumbnail(given.frame), given) for given in rest)
+        segmented = segment_keyframes(self.networks, thumbnails, stride, at_once)
+        return filter_over_time(batcher.map(partial(self._key_batch, setups), segmented, workers), self.best)
 
-    def _key_batch(self, known: Sequence[Setup], batch: list[ScreenFrame]) -> list[Matte]:
-        profile, (height, width, _) = PACES[self.device.type], batch[0].frame.shape
-        spare = profile.rounded(len(batch)) - len(batch)
-        pictures = upload([given.frame for given in batch + batch[-1:] * spare], self.device)
-        setups = [setup_of(given.frame, given.number, known) for given in batch]
-        setups += setups[-1:] * spare
-        if batch[0].kept is not None:  # the subject may reach beyond the screen
-            setups = [replace(setup, outline=()) for setup in setups]
+    def _key_batch(
+        self, setups: Sequence[Setup], batch: list[tuple[ScreenFrame, Segmentation]]
+    ) -> list[Matte]:
+        device, mattes = self.networks.device, []
+        prepared = [self._prepare(given, seen, setups) for given, seen in batch]
+        keyed = iter(self._key_filmed([each for each in prepared if not each.drawn]))
+        for (given, _), (frame, seen, rough, drawn) in zip(batch, prepared, strict=True):
+            matte = key_graphics(np.asarray(frame), seen, rough.color, device) if drawn else next(keyed)
+            if frame is not given.frame:
+                matte = replace(matte, picture=upload([given.frame], device)[0])
+            matte = drop_room(matte, rough, partial(self.natural.matte, given.frame))
+            mattes.append(self._apply_masks(replace(matte, segmentation=seen, rough=rough), given))
+        return mattes
+
+    def _prepare(self, given: ScreenFrame, seen: Segmentation, setups: Sequence[Setup]) -> Prepared:
+        frame, setup = given.frame, setup_of(seen, given.number, setups)
+        if given.clean_plate is not None:
+            frame = even_out(np.asarray(frame), given.clean_plate, seen)
+            seen = segment(self.networks, thumbnail(frame))
+        rough = core_and_garbage(seen, setup, self.isolate, given.kept)
+        return Prepared(frame, seen, rough, setup.flat and not setup.subject)
+
+    def _key_filmed(self, batch: list[Prepared]) -> list[Matte]:
+        if not batch:
+            return []
+        profile, (height, width, _) = PROFILES[self.networks.device.type], batch[0].frame.shape
+        batch = batch + batch[-1:] * (profile.rounded(len(batch)) - len(batch))
+        pictures, roughs = (
+            upload([each.frame for each in batch], self.networks.device),
+            [each.rough for each in batch],
+        )
         # A batch shares one window, so only frames that come one by one get the same matte with it.
-        windowed = not (self.best or profile.apart) and 2 * height * width > profile.batch_pixels
+        windowed = not (self.best or profile.accelerator) and 2 * height * width > profile.batch_pixels
         network = self.network.for_frames(height * width)
-        mattes = on_screen(network, pictures, setups, self.despill, windowed)
-        if self.best:
-            setups = [replace(setup, outline=tuple((1 - x, y) for x, y in setup.outline)) for setup in setups]
-            mirrored = on_screen(network, [picture.flip(1) for picture in pictures], setups, self.despill)
-            mattes = list(map(average_with_mirrored, mattes, mirrored))
-        return list(map(self._apply_masks, mattes, batch))
+        mattes = on_screen(network, pictures, roughs, self.despill, windowed)
+        if not self.best:
+            return mattes
+        mirrored = on_screen(
+            network, [p.flip(1) for p in pictures], [r.mirrored() for r in roughs], self.despill
+        )
+        return list(map(average_with_mirrored, mattes, mirrored))
 
     def _apply_masks(self, matte: Matte, given: ScreenFrame) -> Matte:
         if (kept := given.kept) is not None:
+            matte = fill_core(matte, kept) if given.painted else matte
             matte = keep_object(matte, kept, lambda: self.natural.matte(given.frame, kept))
         return matte if given.dropped is None else drop_object(matte, given.dropped)

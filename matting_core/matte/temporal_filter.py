@@ -1,67 +1,99 @@
 """Less flicker and noise, by averaging a matte with its neighbours in time or with its mirror image's."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, starmap
+from itertools import chain
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from matting_core.matte.matte import Matte
-from matting_core.ops.batches import Batcher
-from matting_core.ops.cells import grow
+from matting_core.media.color import to_depth
+from matting_core.media.yuv import resized
+from matting_core.ops.device import PROFILES
+from matting_core.ops.dis_flow import quick_flow
 from matting_core.ops.fill import enlarge
-from matting_core.ops.levels import ramp
+from matting_core.ops.levels import white
 from matting_core.ops.lucas_kanade import box, halve, lucas_kanade_flow, warp
-from matting_core.ops.tiles import Tiles, any_in_tile, enlarge_tiles, pad, to_pixels, to_planes
+from matting_core.ops.pixels import Pixels
+from matting_core.ops.regions import around
+from matting_core.ops.tiles import to_pixels, to_planes
 
-SPAN = 4  # cells on a side of a tile
 MISMATCH = 0.04  # a neighbour whose picture differs by this much after warping has 1/e of a vote
+PIXEL_MISMATCH = 0.06  # the same for single pixels, which are noisier
+FLOW_SIDE = 320  # about the longer side of the frames on which `EdgeMotion` finds motion
+LARGE = 1_500_000  # pixels: in larger frames, which have less time to spare, it does so at half of that
 
-Triple = tuple[Matte | None, Matte, Matte | None]
 
-
-def filter_over_time(mattes: Iterable[Matte], best: bool, batcher: Batcher) -> Iterator[Matte]:
+def filter_over_time(mattes: Iterable[Matte], best: bool) -> Iterator[Matte]:
     """Each matte blended with the ones before and after it. The first and last stay as they are."""
-
-    def blend(batch: list[Triple]) -> list[Matte]:
-        whole = [(before, now, after) for before, now, after in batch if before and after]
-        blended = (
-            starmap(average_along_motion, whole) if best or not whole else iter(average_where_still(whole))
-        )
-        return [next(blended) if before and after else now for before, now, after in batch]
-
-    return batcher.map(blend, _triples(mattes))
-
-
-def _triples(mattes: Iterable[Matte]) -> Iterator[Triple]:
     before = now = None
+    motion = EdgeMotion()
     for after in chain(mattes, [None]):
-        if now:
-            yield before, now, after
+        if now and not (before and after):
+            yield now
+        elif now and before and after:
+            whole = best or PROFILES[now.alpha.device.type].accelerator
+            yield average_along_motion(before, now, after) if whole else motion.average(before, now, after)
         before, now = now, after
 
 
-def average_where_still(triples: Sequence[tuple[Matte, Matte, Matte]]) -> list[Matte]:
-    """The middle matte of each triple, with alpha averaged over the three where the picture is unchanged."""
-    befores, nows, afters = zip(*triples, strict=True)
-    (height, width), cell = nows[0].alpha.shape, nows[0].grid.cell
-    # Both neighbours weigh the same, so a slow drift neither lags nor smears.
-    colours, *others = (torch.stack([m.grid.colours for m in mattes]) for mattes in (nows, befores, afters))
-    change = torch.maximum(*((other - colours).abs_() for other in others)).amax(1, keepdim=True)
-    still, tile = ramp(grow(change), 0.04, 0.015), SPAN * cell
-    unknown = torch.stack([matte.grid.known for matte in nows]).amax(1, keepdim=True) < 1
-    chosen = any_in_tile((still > 0) & unknown, SPAN, 1)
-    tiles = Tiles.where(chosen[:, : -(-height // tile), : -(-width // tile)])
-    if not len(tiles.frame):
-        return list(nows)
-    weight = tiles.cut(F.pad(still, (1,) * 4, mode="replicate")[:, 0, ..., None], SPAN, 1)
-    weight = enlarge_tiles(weight, cell, cell)[:, :, None]
-    alphas = [pad([m.alpha[..., None] for m in mattes], tile, 0) for mattes in (nows, befores, afters)]
-    own, earlier, later = (to_planes(tiles.cut(alpha, tile)) for alpha in alphas)
-    tiles.paste(alphas[0], to_pixels(own.lerp((earlier + own + later) / 3, weight), alphas[0].dtype))
-    return [replace(now, alpha=alpha[:height, :width, 0]) for now, alpha in zip(nows, alphas[0], strict=True)]
+class EdgeMotion:
+    """`average_along_motion` made cheap for a CPU: alpha only, on soft pixels only, and one flow a frame."""
+
+    def __init__(self) -> None:
+        self._last: tuple[np.ndarray, np.ndarray] | None = (
+            None  # the last `after`, reduced, and the flow to it
+        )
+
+    def average(self, before: Matte, now: Matte, after: Matte) -> Matte:
+        """Must be called for consecutive frames."""
+        if self._last is None:
+            current = _tracked(now)
+            self._last = current, _flow(_tracked(before), current, now)
+        (current, backward), later = self._last, _tracked(after)
+        forward = _flow(current, later, now)
+        self._last = later, forward
+
+        alpha, top = now.alpha.numpy().copy(), white(now.alpha)
+        soft = cv2.findNonZero(
+            cv2.dilate(((alpha > 0) & (alpha < top)).view(np.uint8), np.ones((3, 3), np.uint8))
+        )
+        if soft is None:
+            return now
+        pixels = Pixels(soft, alpha.shape)
+        colour, total = pixels.take(now.picture.numpy()), pixels.take(alpha).astype(np.float32)
+        votes, (height, width) = np.ones_like(total), alpha.shape
+        for neighbour, flow, sign in ((before, backward, -1), (after, forward, 1)):
+            moved = pixels.moved(
+                cv2.transform(flow, np.diag([sign * width / later.shape[1], sign * height / len(later)]))
+            )
+            difference = cv2.absdiff(moved.sample(neighbour.picture.numpy()), colour).astype(np.float32)
+            vote = cv2.exp(
+                cv2.transform(difference * difference, np.full((1, 3), -1 / 3 / (top * PIXEL_MISMATCH) ** 2))
+            )
+            total += vote * moved.sample(neighbour.alpha.numpy())
+            votes += vote
+        pixels.put(alpha, total / votes + 0.5 * (top > 1))
+        return replace(now, alpha=torch.from_numpy(alpha))
+
+
+def _flow(source: np.ndarray, target: np.ndarray, like: Matte) -> np.ndarray:
+    """HxWx2: how far each pixel has moved. It is found only in the box around both subjects."""
+    flow, box = np.zeros((*source.shape, 2), np.float32), around(np.maximum(source, target) > 110, 16, 8)
+    flow[box] = quick_flow(source[box], target[box], int(like.alpha.numel() > LARGE))
+    return flow
+
+
+def _tracked(matte: Matte) -> np.ndarray:
+    """A small uint8 picture to find motion in: mostly alpha, with some of the picture's detail."""
+    alpha = matte.alpha.numpy()
+    factor = max(1, round(max(alpha.shape) / FLOW_SIDE))
+    size = [max(1, length // factor) for length in alpha.shape[::-1]]
+    grey = cv2.cvtColor(cv2.resize(matte.picture.numpy(), size), cv2.COLOR_RGB2GRAY)
+    return to_depth(cv2.addWeighted(resized(alpha, size, cv2.INTER_AREA), 0.6, grey, 0.4, 0), np.uint8)
 
 
 def average_along_motion(before: Matte, now: Matte, after: Matte) -> Matte:

@@ -10,9 +10,10 @@ from matting_core.matte.passes import on_screen, with_trimap
 from matting_core.matte.temporal_filter import average_with_mirrored
 from matting_core.media.transfer import upload
 from matting_core.models.networks import Networks
-from matting_core.ops.trimaps import EMPTY
-from matting_core.screen.detection import Color
-from matting_core.screen.setups import setup_behind
+from matting_core.screen.core_and_garbage import core_and_garbage
+from matting_core.screen.segment import segment, thumbnail
+from matting_core.screen.setups import find_setups
+from matting_core.settings import Color
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,15 @@ class TrimapMatter:
     despill: float
 
     def matte(self, frame: np.ndarray, trimap: np.ndarray, screen: Color | None = None) -> Matte:
-        """`solve`, with the foreground despilled if the trimap's empty part shows a screen."""
+        """`solve`, with the foreground despilled if the frame shows a screen."""
         matte, network = self.solve(frame, trimap), self.networks.matting("best")
-        setup = setup_behind(frame, trimap == EMPTY, screen) if network.layout != "paper" else None
-        if setup is None:
+        seen = segment(self.networks, thumbnail(frame))
+        setups = find_setups([(0, seen)], screen)
+        if not setups or network.layout == "paper":
             return matte
+        rough = core_and_garbage(seen, setups[0], isolate=False)
         # The trimap decides alpha, and the key gives the colour wherever it also finds the subject.
-        (keyed,) = on_screen(network, [matte.picture], [setup], self.despill)
+        (keyed,) = on_screen(network, [matte.picture], [rough], self.despill)
         agreed = (keyed.alpha > matte.alpha / 3)[..., None]
         return replace(matte, foreground=keyed.foreground.where(agreed, matte.foreground))
 

@@ -24,4 +24,3 @@ class OutputFrame:
 
 
 Write = Callable[[OutputFrame], None]
-Layers = OutputFrame

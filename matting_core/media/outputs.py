@@ -21,7 +21,7 @@ from matting_core.media.pixels import pack_plain, pack_yuv
 from matting_core.media.review import review_writer
 from matting_core.media.source import THREADS, create_container
 from matting_core.media.yuv import Frame
-from matting_core.ops.threads import behind
+from matting_core.ops.threads import in_background
 
 # Chunks join without re-encoding only if their headers do not depend on their content. Without B-frames
 # x264 is quicker and its picture a little truer, in a larger file.
@@ -37,7 +37,6 @@ _FFV1 = {"level": "3", "g": "1"}
 
 # A matte is data, not light, so it is tagged as plain video whatever the source is.
 _MATTE = Encoding(transfer="bt709", transfer_tag=1)
-Layers = OutputFrame
 
 
 def split_by_memory(outputs: Sequence[str], clip: Clip) -> list[list[str]]:
@@ -67,7 +66,7 @@ def open_writer(output: str, clip: Clip, path: Path) -> AbstractContextManager[W
     """A function that takes one chunk's frames in order and encodes them into `path`."""
     if output == "review.mp4":
         return review_writer(clip, path)
-    spec = recipe_for(output, clip)
+    spec = encoder_spec(output, clip)
     if output in ("png", "exr") or output.endswith(".png"):
         return _picture_writer(output, spec, clip, path)
     return _movie_writer(output, spec, clip, path)
@@ -81,7 +80,7 @@ class EncoderSpec(NamedTuple):
     frame: Callable[[OutputFrame], av.VideoFrame]
 
 
-def recipe_for(output: str, clip: Clip) -> EncoderSpec:
+def encoder_spec(output: str, clip: Clip) -> EncoderSpec:
     own = video_encoding(clip)
     match output:
         case "alpha.mp4":
@@ -187,5 +186,5 @@ def _picture_writer(output: str, spec: EncoderSpec, clip: Clip, path: Path) -> I
             data = embed_profile(data, base64.b64decode(clip.icc_profile))
         (path / f"{clip.stem}.{finished.number}.{output}" if in_folder else path).write_bytes(data)
 
-    with nullcontext(write) if clip.large else behind([write], False, each=min(THREADS, 8)) as writer:
+    with nullcontext(write) if clip.large else in_background([write], False, each=min(THREADS, 8)) as writer:
         yield writer

@@ -10,7 +10,7 @@ from matting_core.media.clip import Clip
 from matting_core.media.color import to_depth, view
 from matting_core.media.read import Footage, read
 from matting_core.media.yuv import resized
-from matting_core.ops.threads import ahead
+from matting_core.ops.threads import prefetch
 
 SIDE = 512
 
@@ -19,6 +19,6 @@ def proxies(source: Footage, clip: Clip, frames: range) -> Iterator[np.ndarray]:
     """HxWx3 uint8, in the displayed shape."""
     scale = min(1, SIDE / max(clip.displayed_width, clip.height))
     size = max(1, round(scale * clip.displayed_width)), max(1, round(scale * clip.height))
-    with closing(ahead(read(source, clip, [frames]), clip.large)) as pictures:
+    with closing(prefetch(read(source, clip, [frames]), clip.large)) as pictures:
         for picture in pictures:
             yield to_depth(view(resized(picture.frame, size, cv2.INTER_AREA), clip.encoding), np.uint8)

@@ -16,7 +16,7 @@ from matting_core.media.decode import MovieDecoder, picture_frame
 from matting_core.media.pixels import filter_graph, unpack
 from matting_core.media.source import THREADS, Source, open_container
 from matting_core.media.yuv import Frame
-from matting_core.ops.threads import in_lanes
+from matting_core.ops.threads import parallel_map
 
 Footage = Source | np.ndarray  # an array is a still that was decoded elsewhere
 
@@ -37,7 +37,7 @@ def read(source: Footage, clip: Clip, spans: Iterable[range]) -> Generator[Pictu
         return
     if clip.kind != "movie":
         workers = 1 if clip.large or clip.frames == 1 else min(THREADS, 4)
-        yield from in_lanes(partial(_read_picture, source, clip), chain.from_iterable(spans), workers)
+        yield from parallel_map(partial(_read_picture, source, clip), chain.from_iterable(spans), workers)
         return
     with MovieDecoder(source, clip) as decoder:
         for span in spans:

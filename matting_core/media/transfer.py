@@ -14,14 +14,14 @@ from torch.nn import functional as F
 
 from matting_core.media.color import Encoding, white_level
 from matting_core.media.yuv import Frame, Yuv, rgb_matrix, yuv_matrix
-from matting_core.ops.device import PACES
+from matting_core.ops.device import PROFILES
 
 _WHITE = white_level(np.uint8)
 
 
 def upload(frames: Sequence[Frame], device: torch.device) -> list[Tensor]:
     """Frames of one shape and type as tensors on the device. YUV frames become uint8 RGB."""
-    if not PACES[device.type].apart:
+    if not PROFILES[device.type].accelerator:
         return [torch.from_numpy(np.require(frame, requirements=["C", "W"])) for frame in frames]
     coded = [frame for frame in frames if isinstance(frame, Yuv)]
     if len(coded) < len(frames):
@@ -35,7 +35,7 @@ def upload(frames: Sequence[Frame], device: torch.device) -> list[Tensor]:
 
 
 def download(batch: Sequence[Tensor] | Tensor) -> list[np.ndarray]:
-    if not PACES[batch[0].device.type].apart:
+    if not PROFILES[batch[0].device.type].accelerator:
         return [tensor.numpy() for tensor in batch]
     together = batch if isinstance(batch, Tensor) else torch.stack(list(batch))
     return list(_staged(together.shape, together.dtype, together.device).copy_(together).numpy())

@@ -13,7 +13,7 @@ from matting_core.models.refinement import Refinement
 from matting_core.ops.cells import Cells, to_cells
 
 LAYOUTS = ("fast", "best", "paper")
-LARGER_CELLS = {4_500_000: 16, 1_500_000: 10}  # for `fast`, on frames of more than so many pixels
+LARGER_CELLS = {4_500_000: 16, 1_500_000: 12}  # for `fast`, on frames of more than so many pixels
 
 
 class MattingNetwork(nn.Module):
@@ -44,7 +44,7 @@ class MattingNetwork(nn.Module):
         network = copy.copy(self)
         if self.layout == "fast":
             network.cell = next((cell for least, cell in LARGER_CELLS.items() if pixels > least), self.cell)
-            network.tile = self.tile // self.cell * network.cell
+            network.tile = round(self.tile / network.cell) * network.cell
         return network
 
     def cells(self, pictures: Tensor) -> Cells:

@@ -31,14 +31,22 @@ def standardise(pictures: Tensor) -> Tensor:
 class FrozenConvNorm(nn.Conv2d):
     """A convolution with its batch normalisation frozen into it."""
 
-    scale: Tensor
+    scale: Tensor | None
 
     def __init__(self, inputs: int, outputs: int, size: int, stride: int = 1, groups: int = 1) -> None:
         super().__init__(inputs, outputs, size, stride, size // 2, groups=groups)
         self.register_buffer("scale", torch.ones(outputs, 1, 1, 1))
 
     def forward(self, x: Tensor) -> Tensor:
-        return self._conv_forward(x, self.weight * self.scale, self.bias)
+        return self._conv_forward(
+            x, self.weight if self.scale is None else self.weight * self.scale, self.bias
+        )
+
+    def fold(self) -> None:
+        """Multiply the scale into the weights, which is quicker to run and can no longer be trained or
+        saved."""
+        assert self.scale is not None
+        self.weight.data, self.scale = self.weight.data * self.scale, None
 
     def load_pretrained(self, tensors: dict[str, Tensor], conv: str, norm: str) -> None:
         """Filters are scaled to unit norm, so that one learning rate suits them all."""

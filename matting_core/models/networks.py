@@ -12,7 +12,9 @@ from torch import nn
 from matting_core.errors import InputError
 from matting_core.models import checkpoint
 from matting_core.models.matting_network import LAYOUTS, MattingNetwork
+from matting_core.models.mobilenet import FrozenConvNorm
 from matting_core.models.nldf import SaliencyNetwork
+from matting_core.models.segmenter import Segmenter
 from matting_core.models.tiramisu import TrimapNetwork
 from matting_core.models.visual_memory import MemoryNetwork
 from matting_core.ops.device import precision
@@ -20,9 +22,9 @@ from matting_core.ops.device import precision
 if TYPE_CHECKING:
     from matting_core.models.sam import Sam
 
-N = TypeVar("N", SaliencyNetwork, TrimapNetwork, MemoryNetwork)
+N = TypeVar("N", SaliencyNetwork, TrimapNetwork, MemoryNetwork, Segmenter)
 BY_LAYOUT: dict[str, Callable[[], nn.Module]] = {
-    kind.layout: kind for kind in (SaliencyNetwork, TrimapNetwork, MemoryNetwork)
+    kind.layout: kind for kind in (SaliencyNetwork, TrimapNetwork, MemoryNetwork, Segmenter)
 }
 
 
@@ -63,5 +65,8 @@ class Networks:
 def _load(path: Path, modified: int, device: torch.device) -> nn.Module:
     """`modified` is there so that a file that was replaced is read again."""
     network = checkpoint.load(path, lambda name: BY_LAYOUT.get(name, lambda: MattingNetwork(name))())
-    dtype = torch.float32 if network.layout in BY_LAYOUT else precision(device)
+    for layer in network.modules():
+        if isinstance(layer, FrozenConvNorm):
+            layer.fold()
+    dtype = precision(device) if isinstance(network, MattingNetwork | Segmenter) else torch.float32
     return network.requires_grad_(False).eval().to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -62,7 +62,7 @@ class Sam:
         self.model, self.device = model, device
 
     @torch.no_grad()
-    def see(self, picture: np.ndarray) -> Embedding:
+    def encode(self, picture: np.ndarray) -> Embedding:
         """Encode an HxWx3 uint8 picture."""
         square = torch.from_numpy(cv2.resize(picture, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC))
         pixels = standardise(square.to(self.device).permute(2, 0, 1)[None] / 255)

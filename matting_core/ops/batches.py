@@ -1,17 +1,18 @@
 """Work on frames in batches that fit the device."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, groupby, islice
 from typing import TypeVar
 
 import torch
 
 from matting_core.errors import Unavailable
-from matting_core.ops.device import PACES, power_of_two_within
-from matting_core.ops.threads import in_lanes
+from matting_core.ops.device import PROFILES, power_of_two_within
+from matting_core.ops.threads import parallel_map
 
 T = TypeVar("T")
 R = TypeVar("R")
+N = TypeVar("N", bound=tuple)
 
 LARGEST = 16
 BYTES_A_PIXEL = 600  # allowed for a batch, with the others that are under way
@@ -23,7 +24,7 @@ class Batcher:
 
     def __init__(self, device: torch.device, shape: Sequence[int]) -> None:
         """`shape` begins with a frame's height and width."""
-        room = PACES[device.type].batch_pixels
+        room = PROFILES[device.type].batch_pixels
         if device.type == "cuda":
             cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
             room = min(room, (torch.cuda.mem_get_info(device)[0] + cached) // BYTES_A_PIXEL)
@@ -42,10 +43,18 @@ class Batcher:
                 return [], batch
 
         rest = iter(items)
-        for done, failed in in_lanes(attempt, iter(lambda: list(islice(rest, self.size)), []), workers):
+        for done, failed in parallel_map(attempt, iter(lambda: list(islice(rest, self.size)), []), workers):
             if len(failed) == workers == 1:
                 raise Unavailable("the GPU has too little free memory for one frame; try --device cpu")
             if failed:
                 self.size = min(self.size, power_of_two_within(len(failed) - 1, 1))
             yield from self.map(work, failed) if failed else done
             del done, failed  # or these frames would stay in memory while the next are made
+
+
+def keyframe_runs(frames: Iterable[N], stride: int) -> Iterator[list[N]]:
+    """Consecutive frames, each a tuple that starts with its number, in runs that end on a keyframe: the first
+    frame, the last, and those whose numbers are multiples of `stride`."""
+    rest = iter(frames)
+    others = (list(run) for _, run in groupby(rest, lambda frame: -frame[0] // stride))
+    return chain(([first] for first in islice(rest, 1)), others)

@@ -11,7 +11,7 @@ import torch
 
 
 @contextmanager
-def share_cores(most: int) -> Iterator[int]:
+def divide_threads(most: int) -> Iterator[int]:
     """Divide torch's threads among up to `most` workers, in the whole process. Yields their number."""
     threads = torch.get_num_threads()
     workers = min(most, threads)

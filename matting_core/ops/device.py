@@ -14,14 +14,14 @@ class DeviceProfile:
     batch_pixels: int  # of the frames in a batch, at most
     tile_pixels: int  # refined at once: on a CPU few enough to stay in its cache, on a GPU enough to fill it
     workers: int  # batches under way at once, at most
-    apart: bool  # an accelerator, with its own queue and memory, which plans anew for each shape of tensor
+    accelerator: bool  # it has its own queue and memory, and plans anew for each shape of tensor
 
     def rounded(self, count: int) -> int:
         """`count`, rounded up to a power of two on an accelerator so that few shapes occur."""
-        return 2 ** (count - 1).bit_length() if self.apart else count
+        return 2 ** (count - 1).bit_length() if self.accelerator else count
 
 
-PACES = {
+PROFILES = {
     "cpu": DeviceProfile(2**20, 2**18, 4, False),
     "mps": DeviceProfile(2**22, 2**21, 1, True),
     "cuda": DeviceProfile(2**25, 2**23, 3, True),

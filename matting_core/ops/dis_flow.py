@@ -20,6 +20,15 @@ class DisFlow:
         return self._dis.calc(source, target, None)  # type: ignore[call-overload]
 
 
+def quick_flow(source: np.ndarray, target: np.ndarray, halvings: int = 0) -> np.ndarray:
+    """As `DisFlow`, unrefined, and found on pictures that were halved so many times. Slivers do not move."""
+    if min(source.shape) < 32:
+        return np.zeros((*source.shape, 2), np.float32)
+    dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+    dis.setFinestScale(halvings)
+    return dis.calc(np.ascontiguousarray(source), np.ascontiguousarray(target), None)  # type: ignore[call-overload]
+
+
 class FlowSequence:
     """Consecutive HxWx3 uint8 frames, in either order of time, with the flow between them."""
 

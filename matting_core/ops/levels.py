@@ -1,12 +1,16 @@
 """Levels and colours of pixels."""
 
+from typing import TypeVar
+
 import numpy as np
 from torch import Tensor
 
+Values = TypeVar("Values", Tensor, np.ndarray)
 
-def ramp(x: Tensor, zero: float, one: float) -> Tensor:
+
+def ramp(x: Values, zero: float, one: float) -> Values:
     """`x` mapped linearly so that `zero` gives 0 and `one` gives 1, and clamped to 0..1."""
-    return ((x - zero) / (one - zero)).clamp(0, 1)
+    return ((x - zero) / (one - zero)).clip(0, 1)
 
 
 def brightness(rgb: Tensor) -> Tensor:

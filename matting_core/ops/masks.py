@@ -30,9 +30,13 @@ def to_cover(levels: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-to_logits(levels)))
 
 
-def from_cover(cover: np.ndarray) -> np.ndarray:
+def logit(cover: np.ndarray) -> np.ndarray:
     cover = np.clip(cover, 1e-5, 1 - 1e-5)
-    return to_levels(np.log(cover / (1 - cover)))
+    return np.log(cover / (1 - cover))
+
+
+def from_cover(cover: np.ndarray) -> np.ndarray:
+    return to_levels(logit(cover))
 
 
 def to_region(levels: np.ndarray) -> np.ndarray:

@@ -42,6 +42,11 @@ def dilated(region: np.ndarray, pixels: int) -> np.ndarray:
     return cv2.dilate(region.astype(np.uint8), disc) > 0
 
 
+def convex_hull(region: np.ndarray) -> np.ndarray:
+    hull, points = np.zeros(region.shape, np.uint8), cv2.findNonZero(region.astype(np.uint8))
+    return (hull if points is None else cv2.fillConvexPoly(hull, cv2.convexHull(points), (1,))) > 0
+
+
 def distance_to(region: np.ndarray) -> np.ndarray:
     return cv2.distanceTransform((~region).astype(np.uint8), cv2.DIST_L2, 3).clip(max=sum(region.shape))
 

@@ -13,7 +13,7 @@ R = TypeVar("R")
 DEPTH, LEAN_DEPTH = 5, 1
 
 
-def ahead(items: Generator[T, None, None], lean: bool, batch: int = 1) -> Generator[T, None, None]:
+def prefetch(items: Generator[T, None, None], lean: bool, batch: int = 1) -> Generator[T, None, None]:
     """The same items, prefetched by a thread: at least a `batch`, and no more if `lean`. None may be None."""
     with closing(items), _threads(1) as thread:
         queue = deque(thread.submit(next, items, None) for _ in range(_depth(lean, batch)))
@@ -23,7 +23,7 @@ def ahead(items: Generator[T, None, None], lean: bool, batch: int = 1) -> Genera
 
 
 @contextmanager
-def behind(
+def in_background(
     consumers: Sequence[Callable[[T], None]], lean: bool, batch: int = 1, each: int = 1
 ) -> Iterator[Callable[[T], None]]:
     """A function that hands its argument to each consumer in a thread, and later raises what they raised.
@@ -45,7 +45,7 @@ def behind(
             future.result()
 
 
-def in_lanes(work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
+def parallel_map(work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
     """`map` in order, on `workers` threads."""
     if workers == 1:
         yield from map(work, items)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.ops.device import PACES, power_of_two_within
+from matting_core.ops.device import PROFILES, power_of_two_within
 from matting_core.ops.levels import white
 
 
@@ -26,7 +26,7 @@ class Tiles(NamedTuple):
 
     def batches(self, tile: int) -> list["Tiles"]:
         """These tiles in batches that suit the device. On an accelerator, some repeat to fill the last."""
-        profile, count = PACES[self.frame.device.type], len(self.frame)
+        profile, count = PROFILES[self.frame.device.type], len(self.frame)
         size = power_of_two_within(profile.tile_pixels, tile**2)
         spans = ((start, profile.rounded(min(size, count - start))) for start in range(0, count, size))
         picks = (torch.arange(start, start + n, device=self.frame.device) % count for start, n in spans)

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, repeat
 
 import numpy as np
 import torch
@@ -14,24 +14,26 @@ from matting_core.composite.keep_and_garbage import regions
 from matting_core.matte.engine import MattingEngine
 from matting_core.matte.matte import Matte, MattedFrame
 from matting_core.matte.natural.low_resolution import empty_matte
-from matting_core.matte.screen_matter import CONTEXT
+from matting_core.matte.screen_matter import ScreenFrame
 from matting_core.media.clip import Clip
 from matting_core.media.color import carry_back, view
 from matting_core.media.masks import read_mask, read_trimap
-from matting_core.media.read import Footage, Picture, common, read, widen
+from matting_core.media.read import Footage, Picture, common, read
 from matting_core.media.yuv import Frame
 from matting_core.ops.batches import Batcher
-from matting_core.ops.device import PACES, pick_device
-from matting_core.ops.threads import ahead
+from matting_core.ops.device import PROFILES, pick_device
+from matting_core.ops.threads import prefetch
 from matting_core.ops.trimaps import trimap_from_mask
+from matting_core.pipeline.clean_plates import clean_plates
 from matting_core.pipeline.plan import Plan
+from matting_core.pipeline.screenless import ScreenlessFrames
 from matting_core.settings import Settings, parse_color
 from matting_core.subject.hints import read_painted
 from matting_core.subject.shot import Shot
 from matting_core.tracking.store import Store, read_masks
 
 
-def key_frames(
+def matte_frames(
     source: Footage,
     clip: Clip,
     plan: Plan,
@@ -43,14 +45,17 @@ def key_frames(
 ) -> Generator[MattedFrame, None, None]:
     """The final mattes of `frames`. A frame's does not depend on the range that it is asked for in."""
     engine = make_engine(settings)
-    context = CONTEXT if all(shot.setups for shot in shots) else engine.natural.stride(clip.deep)
-    wider = common(widen(frames, context, clip), range(shots[0].first, shots[-1].last + 1))
+    # A matte depends on its two neighbours', and each of those on the keyframes on either side of it.
+    stride = engine.natural.stride(clip.deep)
+    context = range((frames.start - 1) // stride * stride, -(-frames.stop // stride) * stride + 1)
+    wider = common(context, range(shots[0].first, shots[-1].last + 1))
     keeps = regions(settings.keep, plan.keep, clip, frames)
     garbages = regions(settings.garbage, plan.garbage, clip, frames)
+    screenless = ScreenlessFrames(source, clip, engine)
     waiting: deque[tuple[Picture, Frame]] = deque()
     pictures = read(source, clip, [wider])
     viewed = ((p, view(p.rgb, clip.encoding) if clip.deep else p.frame) for p in pictures)
-    decoded = ahead(viewed, clip.large, Batcher(engine.device, (clip.height, clip.width)).size)
+    decoded = prefetch(viewed, clip.large, Batcher(engine.device, (clip.height, clip.width)).size)
 
     def views(count: int) -> Iterator[Frame]:
         for picture, shown in islice(decoded, count):
@@ -62,7 +67,8 @@ def key_frames(
         part = common(shot.frames, wider)
         if all(_has_trimap(index, shot, settings) for index in common(part, frames)):
             return (None for _ in views(len(part)))
-        return _mattes(engine, views(len(part)), shot, part, store, workers)
+        plates = clean_plates(settings.clean_plate, plan.clean_plate, clip, part)
+        return _mattes(engine, views(len(part)), shot, part, store, plates, stride, workers)
 
     with closing(decoded):
         in_order = ((shot, matte) for shot in shots for matte in mattes(shot))
@@ -73,6 +79,8 @@ def key_frames(
             if matte is None or _has_trimap(index, shot, settings):
                 screen = parse_color(settings.screen_color) if settings.screen_color else None
                 matte = engine.trimap.matte(np.asarray(shown), _trimap(index, clip, settings), screen)
+            elif not shot.kept:
+                matte = screenless.mend(matte, index, shot)
             matte = adjust(matte, settings, next(keeps), next(garbages))
             if picture.alpha is not None:  # what the source has already removed stays removed
                 own = torch.from_numpy(picture.alpha).to(engine.device)
@@ -81,24 +89,35 @@ def key_frames(
             del picture, shown, matte
 
 
-def most_lanes(clip: Clip, frames: range, settings: Settings) -> int:
+def max_workers(clip: Clip, frames: range, settings: Settings) -> int:
     """How many batches may be matted at once. Each holds its frames in memory."""
     heavy = clip.large or settings.quality == "best"
-    return 1 if heavy or len(frames) == 1 else PACES[pick_device(settings.device).type].workers
+    return 1 if heavy or len(frames) == 1 else PROFILES[pick_device(settings.device).type].workers
 
 
 def make_engine(settings: Settings) -> MattingEngine:
-    return MattingEngine(settings.quality, settings.device, settings.weights, settings.despill)
+    return MattingEngine(
+        settings.quality, settings.device, settings.weights, settings.despill, settings.mode != "key"
+    )
 
 
 def _mattes(
-    engine: MattingEngine, views: Iterator[Frame], shot: Shot, frames: range, store: Store, workers: int
+    engine: MattingEngine,
+    views: Iterator[Frame],
+    shot: Shot,
+    frames: range,
+    store: Store,
+    plates: Iterator[np.ndarray | None],
+    stride: int,
+    workers: int,
 ) -> Iterator[Matte]:
     """The mattes of consecutive frames of one shot, so that nothing is blended across a cut."""
     kept = read_masks(store, shot.first, frames) if shot.kept else None
     dropped = read_masks(store, shot.first, frames, "dropped") if shot.dropped else None
     if shot.setups:
-        return engine.screen.mattes(views, shot.setups, frames.start, workers, kept, dropped)
+        none: Iterator[np.ndarray | None] = repeat(None)
+        given = map(ScreenFrame, frames, views, kept or none, dropped or none, plates, repeat(shot.painted))
+        return engine.screen.mattes(given, shot.setups, stride, workers)
     if kept:
         return engine.natural.mattes(views, kept, frames.start, workers)
     return (empty_matte(np.asarray(frame), engine.device) for frame in views)

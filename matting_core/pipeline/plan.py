@@ -10,6 +10,7 @@ from matting_core.errors import InputError
 from matting_core.media.clip import Clip
 from matting_core.media.probe import probe
 from matting_core.media.review import require_ffmpeg
+from matting_core.pipeline.clean_plates import probe_clean_plate
 from matting_core.pipeline.naming import choose_outputs
 from matting_core.settings import Output, Settings
 from matting_core.subject.hints import read_hints
@@ -25,6 +26,7 @@ class Plan:
     background: Clip | None = None
     keep: tuple[Clip | None, ...] = ()  # None for a box
     garbage: tuple[Clip | None, ...] = ()
+    clean_plate: Clip | None = None
 
     @property
     def frames(self) -> range:
@@ -47,7 +49,8 @@ def plan(clip: Clip, settings: Settings) -> Plan:
         background = probe(settings.background, Settings(fps=clip.timeline.rate))
     keep = tuple(check_region(region, clip, range(first, last + 1)) for region in settings.keep)
     garbage = tuple(check_region(region, clip, range(first, last + 1)) for region in settings.garbage)
-    return Plan(outputs, first, last, background, keep, garbage)
+    plate = probe_clean_plate(settings.clean_plate, clip, settings) if settings.clean_plate else None
+    return Plan(outputs, first, last, background, keep, garbage, plate)
 
 
 def chunk_ranges(clip: Clip, frames: range, length: int = 120) -> list[range]:

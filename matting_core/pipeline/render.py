@@ -15,10 +15,10 @@ from matting_core.media.color import DISPLAY, to_depth
 from matting_core.media.outputs import open_writer, split_by_memory, video_encoding
 from matting_core.media.source import Source
 from matting_core.ops.batches import Batcher
-from matting_core.ops.cores import share_cores
+from matting_core.ops.cores import divide_threads
 from matting_core.ops.heap import keep_freed_memory, release_memory
-from matting_core.ops.threads import ahead, behind
-from matting_core.pipeline.frames import key_frames, make_engine, most_lanes
+from matting_core.ops.threads import in_background, prefetch
+from matting_core.pipeline.frames import make_engine, matte_frames, max_workers
 from matting_core.pipeline.plan import Plan
 from matting_core.settings import Settings
 from matting_core.subject.shot import Shot
@@ -47,11 +47,11 @@ def render_chunk(
     device = make_engine(settings).device
 
     def composite_inputs(stack: ExitStack, last_pass: bool) -> Iterator[CompositeInput]:
-        workers = stack.enter_context(share_cores(most_lanes(clip, chunk, settings)))
+        workers = stack.enter_context(divide_threads(max_workers(clip, chunk, settings)))
         pictures = backgrounds(settings.background, plan.background, clip, chunk, clip.encoding)
         cached = cached_backgrounds(pictures, device, video_encoding(clip))
-        waiting = stack.enter_context(closing(ahead(((background,) for background in cached), clip.large)))
-        frames = key_frames(source, clip, plan, shots, store, chunk, settings, workers)
+        waiting = stack.enter_context(closing(prefetch(((background,) for background in cached), clip.large)))
+        frames = matte_frames(source, clip, plan, shots, store, chunk, settings, workers)
         for matted in stack.enter_context(closing(frames)):
             if last_pass and on_frame:
                 on_frame(matted.index, matted.matte)
@@ -65,7 +65,7 @@ def render_chunk(
         with ExitStack() as stack:
             writers = [stack.enter_context(open_writer(output, clip, folder / output)) for output in outputs]
             batcher = Batcher(device, (clip.height, clip.width))
-            write = stack.enter_context(behind(writers, clip.large, batcher.size))
+            write = stack.enter_context(in_background(writers, clip.large, batcher.size))
             inputs = composite_inputs(stack, outputs is passes[-1])
             for layers in batcher.map(partial(to_layers, outputs), inputs):
                 write(layers)

@@ -89,7 +89,10 @@ class ShotAnalyser:
             return replace(shot, setups=())
         if tracks.kept or tracks.dropped:
             shot = replace(shot, doubt=self._store_masks(tracks, frames) or shot.doubt)
-        return replace(shot, kept=bool(tracks.kept), dropped=bool(tracks.dropped and shot.setups))
+        painted = any(frame in span for frame, _ in self.settings.mask)
+        return replace(
+            shot, kept=bool(tracks.kept), painted=painted, dropped=bool(tracks.dropped and shot.setups)
+        )
 
     def _record(self, selection: Selection, frames: range) -> Shot:
         """The record of a selection. Its sheet of candidates, if it has one, is stored."""

@@ -9,13 +9,29 @@ from itertools import groupby
 import cv2
 import numpy as np
 
-KINDS = ("haze", "holes", "flicker", "loose objects")
+from matting_core.screen.core_and_garbage import RoughMattes
+
+FAULTS = {  # each kind, as the reason for a "check this"
+    "haze": "haze is left on the background",
+    "holes": "the subject has see-through patches",
+    "flicker": "the matte flickers",
+    "loose objects": "specks are left beside the subject",
+    "room": "the subject is hard to tell from the room beyond the screen",
+    "no screen": "there is no screen, so the subject was guessed",
+    "empty": "the matte is empty",
+}
+KINDS = tuple(FAULTS)
+EMPTY = KINDS.index("empty")  # a fault only if it holds for a whole shot
 SIDE = 240  # the most pixels along the longer side of what is measured
 
-_HAZE_OF_FRAME = 0.01
-_HOLES_OF_SUBJECT = 0.02
-_FLICKER_OF_SUBJECT = 0.01
+_HAZE_OF_FRAME = {
+    True: 0.002,
+    False: 0.01,
+}  # on a screen, where veils and glass are known and left out; and off one
+_HOLES_OF_SUBJECT = {True: 0.005, False: 0.02}
+_FLICKER_OF_SUBJECT = 0.03
 _LOOSE_OF_FRAME = 0.001
+_ROOM_OF_FRAME = 0.003
 _EDGE = np.ones((9, 9), np.uint8)  # hair and blur this close to an edge are no fault
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -26,24 +42,43 @@ class FaultMeter:
     def __init__(self) -> None:
         self._previous: tuple[np.ndarray, np.ndarray] | None = None
 
-    def measure(self, picture: np.ndarray, alpha: np.ndarray) -> list[float]:
-        """A score for each of KINDS, from an HxWx3 picture and its HxW alpha, both uint8."""
+    def measure(
+        self, picture: np.ndarray, alpha: np.ndarray, rough: RoughMattes | None = None, cutaway: bool = False
+    ) -> list[float]:
+        """A score for each of KINDS, from an HxWx3 picture and its HxW alpha, both uint8. On a screen, the
+        segmenter's `rough` mattes tell a fault from what is truly translucent, or is a prop."""
         subject = (alpha >= 128).astype(np.uint8)
         near_subject = cv2.dilate(subject, _EDGE)
         subject_area = max(float(np.count_nonzero(subject)), alpha.size / 50)
 
-        haze = np.count_nonzero((alpha >= 6) & (near_subject == 0))
+        haze = (alpha >= 6) & (near_subject == 0)
         # A real gap, as under an arm, is empty. A hole is a patch of the subject that one sees through.
         deep_inside = cv2.erode((alpha >= 16).astype(np.uint8), _EDGE) * near_subject
         patches = cv2.morphologyEx((alpha < 215).astype(np.uint8), cv2.MORPH_OPEN, _NEIGHBOURS)  # not strands
-        holes = np.count_nonzero(deep_inside * patches)
+        holes, loose, room = deep_inside * patches > 0, _islands(subject, near_subject), np.intp(0)
+        if rough:
+            kept, solid, beyond = (
+                cv2.resize(p, alpha.shape[::-1]) for p in (rough.kept, rough.solid, rough.room)
+            )
+            doubtful = (alpha >= 10) & (cv2.dilate(kept, _NEIGHBOURS) < 0.8)
+            haze = cv2.erode(doubtful.view(np.uint8), _NEIGHBOURS) > 0  # patches, and not hairs
+            holes = (holes | (patches * (alpha >= 16) > 0)) & (cv2.erode(solid, _NEIGHBOURS) > 0.7)
+            loose &= cv2.dilate(kept, _NEIGHBOURS) < 0.9
+            room = np.count_nonzero(
+                (cv2.dilate(beyond, _NEIGHBOURS) > 0.3)
+                & (cv2.dilate(kept, _NEIGHBOURS) > 0.3)
+                & (cv2.dilate(alpha, _NEIGHBOURS) >= 10)
+            )
         flicker = self._flicker(picture, alpha)
         self._previous = picture, alpha
         return [
-            haze / (_HAZE_OF_FRAME * alpha.size),
-            holes / (_HOLES_OF_SUBJECT * subject_area),
+            np.count_nonzero(haze) / (_HAZE_OF_FRAME[bool(rough)] * alpha.size),
+            np.count_nonzero(holes) / (_HOLES_OF_SUBJECT[bool(rough)] * subject_area),
             flicker / (_FLICKER_OF_SUBJECT * subject_area),
-            _loose_area(subject, near_subject) / (_LOOSE_OF_FRAME * alpha.size),
+            np.count_nonzero(loose) / (_LOOSE_OF_FRAME * alpha.size),
+            room / (_ROOM_OF_FRAME * alpha.size),
+            float(cutaway),
+            float(alpha.max() < 16),
         ]
 
     def _flicker(self, picture: np.ndarray, alpha: np.ndarray) -> int:
@@ -55,11 +90,18 @@ class FaultMeter:
         return int(np.count_nonzero((cv2.absdiff(alpha, self._previous[1]) > 64) & (motion < 16)))
 
 
-def _loose_area(subject: np.ndarray, near_subject: np.ndarray) -> int:
-    """The area of islands that lie apart from the subject and are too small to be a second one."""
-    _, islands = cv2.connectedComponents(near_subject)
-    areas = np.bincount(islands[subject > 0], minlength=1)
-    return int(areas[areas < areas.max() / 8].sum())
+def _islands(subject: np.ndarray, near_subject: np.ndarray) -> np.ndarray:
+    """HxW bool: what lies apart from the subject and is too small to be a second one."""
+    count, labels = cv2.connectedComponents(near_subject)
+    areas = np.bincount(labels[subject > 0], minlength=count)
+    return (areas < areas.max() / 8)[labels] & (subject > 0)
+
+
+def reasons(scores: np.ndarray) -> list[str]:
+    """Why someone should check these frames, the worst first. `scores` has a row of KINDS for each."""
+    worst = scores.max(0)
+    worst[EMPTY] = scores[:, EMPTY].min()
+    return [FAULTS[KINDS[kind]] for kind in np.argsort(-worst, kind="stable") if worst[kind] >= 1]
 
 
 def stretches(scores: np.ndarray, gap: int) -> Iterator[tuple[int, int, int]]:

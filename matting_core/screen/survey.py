@@ -1,4 +1,4 @@
-"""Whether footage has screens, from a few of its frames. Nothing here imports torch."""
+"""Whether footage has screens, from a few of its frames."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
@@ -9,8 +9,12 @@ from matting_core.errors import InputError
 from matting_core.media.clip import Clip
 from matting_core.media.color import view
 from matting_core.media.read import Footage, read
-from matting_core.screen.detection import LEAST_COVER, is_blank, screen_mask, thumbnail
-from matting_core.screen.setups import Setup, find_setups, nearest_setups
+from matting_core.media.yuv import Frame
+from matting_core.models.networks import Networks
+from matting_core.ops.device import pick_device
+from matting_core.screen.detection import is_blank
+from matting_core.screen.segment import segment, thumbnail
+from matting_core.screen.setups import Setup, find_setups, is_in_view, nearest_setups
 from matting_core.settings import Settings, parse_color
 
 MAX_SAMPLES = 600
@@ -23,7 +27,7 @@ def survey(source: Footage, clip: Clip, settings: Settings) -> list[Setup]:
     There are none if part of the clip has no screen, unless the settings insist on one.
     """
     for indices in _samplings(clip):
-        setups, share = screens_in(_samples(source, clip, indices), settings)
+        setups, share = screens_in(sample_frames(source, clip, indices), settings)
         if setups and (share == 1 or insists_on_screen(settings)):
             return setups
         if share < 1 and not insists_on_screen(settings):
@@ -38,39 +42,33 @@ def survey(source: Footage, clip: Clip, settings: Settings) -> list[Setup]:
 
 
 def insists_on_screen(settings: Settings) -> bool:
-    return settings.mode == "screen" or settings.screen_color is not None
+    return settings.mode in ("screen", "key") or settings.screen_color is not None
 
 
-def screens_in(samples: Iterable[tuple[int, np.ndarray]], settings: Settings) -> tuple[list[Setup], float]:
+def screens_in(samples: Iterable[tuple[int, Frame]], settings: Settings) -> tuple[list[Setup], float]:
     """The set-ups among (index, frame) samples, and the share of those that are not blank that show one."""
-    smalls: list[tuple[int, np.ndarray]] = []
-
-    def noted() -> Iterator[tuple[int, np.ndarray]]:
-        for index, frame in samples:
-            smalls.append((index, thumbnail(frame, taps=2)[::2, ::2].astype(np.float16)))
-            yield index, frame
-
-    setups = find_setups(noted(), parse_color(settings.screen_color) if settings.screen_color else None)
-
-    def shows_screen(index: int, small: np.ndarray) -> bool:
-        """A subject can hide too much of a screen for it to be found, and still leave it to be recognised."""
-        return any(
-            screen_mask(small, s.color).mean() > LEAST_COVER / 2 for s in nearest_setups(index, setups)
-        )
-
-    pictures = ((index, small.astype(np.float32)) for index, small in smalls)
-    shown = [shows_screen(index, small) for index, small in pictures if not is_blank(small)]
+    networks = Networks(pick_device(settings.device), settings.weights)
+    segmented = [(index, segment(networks, thumbnail(frame))) for index, frame in samples]
+    given = parse_color(settings.screen_color) if settings.screen_color else None
+    setups = find_setups(segmented, given, insists_on_screen(settings))
+    # A subject can hide too much of a screen for it to be found, and still leave it to be recognised.
+    shown = [
+        any(is_in_view(setup, seen) for setup in nearest_setups(index, setups))
+        for index, seen in segmented
+        if not is_blank(seen.picture)
+    ]
     return setups, float(np.mean(shown or [True]))
 
 
-def _samples(source: Footage, clip: Clip, indices: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
-    """Frames that follow one key frame are decoded in one go."""
+def sample_frames(source: Footage, clip: Clip, indices: Sequence[int]) -> Iterator[tuple[int, Frame]]:
+    """The display-referred frames of these rising indices. Those that follow one key frame are decoded in one
+    go."""
     keys, wanted = clip.timeline.keys, set(indices)
     runs = (list(run) for _, run in groupby(indices, lambda index: np.searchsorted(keys, index, "right")))
     spans = [range(run[0], run[-1] + 1) for run in runs]
     for index, picture in zip(chain(*spans), read(source, clip, spans), strict=True):
         if index in wanted:
-            yield index, view(picture.rgb, clip.encoding)
+            yield index, view(picture.rgb, clip.encoding) if clip.deep else picture.frame
 
 
 def _samplings(clip: Clip) -> Iterator[Sequence[int]]:

@@ -6,7 +6,8 @@ from pathlib import Path
 from matting_core.errors import InputError
 from matting_core.ops.masks import to_region
 from matting_core.ops.regions import dilated
-from matting_core.screen.detection import is_blank, thumbnail
+from matting_core.screen.detection import is_blank
+from matting_core.screen.segment import thumbnail
 from matting_core.screen.setups import Setup, screen_at
 from matting_core.screen.survey import insists_on_screen, screens_in
 from matting_core.settings import Settings

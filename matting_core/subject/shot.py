@@ -17,6 +17,7 @@ class Shot:
     origin: Origin  # of its subject
     setups: tuple[Setup, ...] = ()  # none if it has no screen
     kept: bool = False  # masks of its subject are in the store
+    painted: bool = False  # those follow a mask that the user gave
     dropped: bool = False  # and so are masks of what to take out of its key
     candidates: int = 0  # on its sheet
     chosen: tuple[int, ...] = ()

@@ -36,7 +36,7 @@ class Propagator:
     embed: Callable[[int], Embedding] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.embed = lru_cache(12)(lambda frame: self.networks.sam.see(self.proxies[frame]))
+        self.embed = lru_cache(12)(lambda frame: self.networks.sam.encode(self.proxies[frame]))
 
     def picture(self, frame: int) -> np.ndarray:
         """The frame at mask size."""

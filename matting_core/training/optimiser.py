@@ -88,6 +88,14 @@ class Optimiser:
                 weight.sub_(self.rate[old] * torch.add(change.view(weight.shape), weight, alpha=0.05))
 
 
+def over_backbone(network: nn.Module, device: torch.device) -> Optimiser:
+    """For a decoder on a pretrained `backbone`, whose two coarsest scales are fine-tuned at a tenth of the
+    rate. The finest scales and the filters on single channels cost most to train, and gain least."""
+    for name, weight in network.get_submodule("backbone").named_parameters():
+        weight.requires_grad_(name.startswith(("scales.3", "scales.4")) and ".filter." not in name)
+    return Optimiser(network, device, lambda name: "head" not in name and "backbone" not in name, 0.1)
+
+
 def _orthogonalise(matrices: Tensor) -> Tensor:
     """Five Newton-Schulz steps, which bring every singular value near 1."""
     if matrices.shape[1] > matrices.shape[2]:

@@ -9,11 +9,11 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from matting_core.models.nldf import SIDE, SaliencyNetwork
-from matting_core.training.optimiser import Optimiser
+from matting_core.training.optimiser import over_backbone
 from matting_core.training.salient_objects import Pair, dice_loss, read_pair, salient_pairs
 from matting_core.training.trainer import Trainer
 
-RATE, BACKBONE_SHARE = 3e-3, 0.1
+RATE = 3e-3
 SIDES = ((0.45, 160), (0.85, 224), (1, SIDE))  # until each share of the run; small pictures are cheap
 SOBEL = ((-1.0, 0.0, 1.0), (-2.0, 0.0, 2.0), (-1.0, 0.0, 1.0))
 
@@ -22,10 +22,7 @@ def train_saliency(trainer: Trainer, data: Path, batch: int | None = None) -> No
     """Train on the pictures and masks in `data`."""
     pairs, where, seed, batch = salient_pairs(data), trainer.device, trainer.seed, batch or 16
     network = trainer.initial(SaliencyNetwork())
-    # The finest scales and the filters on single channels cost most to train, and gain least.
-    for name, weight in network.backbone.named_parameters():
-        weight.requires_grad_(name.startswith(("scales.3", "scales.4")) and ".filter." not in name)
-    optimiser = Optimiser(network, where, lambda n: "head" not in n and "backbone" not in n, BACKBONE_SHARE)
+    optimiser = over_backbone(network, where)
     schedule = trainer.schedule({"saliency": optimiser}, f"saliency, seed {seed}, batch {batch}")
     for step, done, rate in schedule:
         side = next(side for until, side in SIDES if done < until)

@@ -100,16 +100,14 @@ def printable(text: str) -> str:
     )
 
 
-def _doubts(manifest: Manifest, most: int) -> str:
-    """The shots whose subject was unclear, lost or missing."""
-    doubts = [f"frames {shot.first}-{shot.last}: {shot.doubt}" for shot in manifest.shots if shot.doubt]
-    return f"check this: {_first_of(doubts, most)}" if doubts else ""
-
-
 def describe_flags(manifest: Manifest, most: int = 3) -> str:
+    """The verdict "check this", with its reasons and the worst stretches; or nothing."""
+    doubts = [f"frames {shot.first}-{shot.last}: {shot.doubt}" for shot in manifest.shots if shot.doubt]
     flags = sorted(manifest.flags, key=lambda flag: -flag.score)
-    faults = _first_of([f"{flag.kind} {flag.start} to {flag.end}" for flag in flags], most)
-    return "; ".join(filter(None, [_doubts(manifest, most), faults]))
+    where = _first_of([f"{flag.kind} {flag.start} to {flag.end}" for flag in flags], most)
+    if not doubts:  # an earlier release's manifest can have flags alone
+        return where and f"check this: {where}"
+    return f"check this: {_first_of(doubts, most)}" + (where and f" ({where})")
 
 
 def _first_of(items: list[str], most: int) -> str:

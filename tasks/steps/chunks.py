@@ -95,7 +95,7 @@ def render(
     inspector = Inspector(chunk, rows, composite, clip.displayed_width / clip.height)
 
     def see(index: int, matte: "Matte") -> None:
-        inspector.see(index, matte)
+        inspector.add(index, matte)
         on_frames(device, 1)
 
     pulse = partial(on_frames, device, 0)

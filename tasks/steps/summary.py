@@ -8,7 +8,7 @@ from matting_core.media.clip import Clip
 from matting_core.media.read import common
 from matting_core.pipeline.naming import output_name
 from matting_core.quality import contact_sheet as sheet
-from matting_core.quality.faults import KINDS, stretches
+from matting_core.quality.faults import EMPTY, KINDS, reasons, stretches
 from matting_core.settings import BACKGROUND_OUTPUTS
 from matting_core.subject.shot import Shot
 from tasks.job import engine
@@ -49,12 +49,12 @@ def build_manifest(
             for shot in prepared.shots
             for setup in shot.setups
         ],
-        shots=[_note(shot, prepared.plan.frames) for shot in prepared.shots],
+        shots=[_note(shot, prepared.plan.frames, scores) for shot in prepared.shots],
         finished=datetime.now(UTC).isoformat(timespec="seconds"),
         devices=sorted({record.device for record in records}),
         seconds=dict(seconds),
-        flags=_flags(clip, scores, first),
-        worth_checking=_moments(clip, scores, first),
+        flags=_flags(clip, scores[:, :EMPTY], first),
+        worth_checking=_moments(clip, scores[:, :EMPTY], first),
         thumbnail=data_url(sheet.thumbnail(worst_row)),
     )
 
@@ -66,21 +66,24 @@ def contact_sheet(prepared: PreparedJob, records: list[ChunkRecord]) -> str:
     return data_url(sheet.contact_sheet(rows))
 
 
-def _note(shot: Shot, frames: range) -> ShotNote:
+def _note(shot: Shot, frames: range, scores: np.ndarray) -> ShotNote:
     shown = common(shot.frames, frames)
+    doubt = shot.doubt
+    if not doubt and shot.origin != "none":  # which, with no doubt, is a blank between two shots
+        doubt = "; ".join(reasons(scores[shown.start - frames.start : shown.stop - frames.start]))
     return ShotNote(
         first=shown[0],
         last=shown[-1],
         subject=shot.origin,
         screen=bool(shot.setups),
         chosen=list(shot.chosen),
-        status="check this" if shot.doubt else "ok",
-        doubt=shot.doubt,
+        status="check this" if doubt else "ok",
+        doubt=doubt,
     )
 
 
 def _rows_worst_first(records: list[ChunkRecord], first: int) -> list[tuple[int, bytes]]:
-    scores = [max(frame) for record in records for frame in record.scores]
+    scores = [max(frame[:EMPTY]) for record in records for frame in record.scores]
     rows = [row for record in records for row in record.rows.items()]
     return sorted(rows, key=lambda row: -scores[row[0] - first])
 
@@ -89,7 +92,7 @@ def _flags(clip: Clip, scores: np.ndarray, first: int) -> list[Flag]:
     """The worst stretches, in the clip's order. Faults less than a second apart are one stretch."""
     found = [
         (float(column[worst]), kind, first + start, first + end, first + worst)
-        for kind, column in zip(KINDS, scores.T, strict=True)
+        for kind, column in zip(KINDS, scores.T, strict=False)
         for start, end, worst in stretches(column, gap=max(round(clip.rate), 1))
     ]
     flags = [

@@ -29,7 +29,7 @@ def adjusted(alpha=ALPHA, picture=None, dtype=np.uint8, keep=None, garbage=None,
         picture,
         torch.from_numpy(to_depth(alpha, dtype)),
         picture,
-        Grid(8, torch.zeros(2, 12, 20), plate),
+        Grid(8, torch.zeros(2, 12, 20)),
         plate,
     )
     result = adjust(matte, Settings(**options), keep, garbage)
@@ -126,6 +126,7 @@ def test_screen_color_chooses_between_two_screens(tmp_path):
 def test_despill_0_leaves_solid_colour_alone(tmp_path):
     picture = screen_frame(0)
     picture[52:, 32:112] = (170, 190, 150)
+    picture = np.uint8(picture * np.linspace(1, 0.8, 160)[:, None])  # lit, since drawn colours have no spill
     source = save(tmp_path / "a.png", picture)
     none, full = (decode(*render(source, "foreground.png", despill=d), "rgba")[0].astype(int) for d in (0, 1))
     assert np.array_equal(none[CHEST := np.s_[64:80, 56:88]][..., :3], picture[CHEST])
@@ -152,7 +153,7 @@ def test_values_as_people_type_them():
 @pytest.mark.parametrize(
     "options",
     [
-        {"despill": 1.5}, {"choke": 1e9}, {"feather": -1}, {"shadows": float("nan")}, {"fps": "0"},
+        {"despill": 2.5}, {"choke": 1e9}, {"feather": -1}, {"shadows": float("nan")}, {"fps": "0"},
         {"fps": "1e999999999"}, {"clip_black": 0.6, "clip_white": 0.5}, {"frames": (5, 4)},
         {"outputs": ("alpha.gif",)}, {"input_transfer": "log"},
     ],

@@ -8,6 +8,7 @@ from flows.bucket import bucket
 from flows.clip import clip
 from matting_core.errors import InputError
 from matting_core.models import checkpoint
+from matting_core.models.segmenter import Segmenter
 from tasks.options import Machine, Options
 from tasks.results.outcome import explain
 from tasks.steps import chunks
@@ -181,7 +182,11 @@ def test_weights_may_be_a_folder_of_checkpoints(place, tmp_path):
     network.coarse.head.bias.data[2] += 100  # every cell is solid
     checkpoint.save(network, tmp_path / "solid.safetensors")
     put(place / "tuned/fast.safetensors", (tmp_path / "solid.safetensors").read_bytes())
-    options = Options(weights=str(place / "tuned"), outputs=["alpha.mp4"])
+    segmenter = checkpoint.load(checkpoint.SHIPPED / "segmenter.safetensors", lambda _: Segmenter())
+    segmenter.head.bias.data[2] += 100  # and nothing is garbage
+    checkpoint.save(segmenter, tmp_path / "unsure.safetensors")
+    put(place / "tuned/segmenter.safetensors", (tmp_path / "unsure.safetensors").read_bytes())
+    options = Options(weights=str(place / "tuned"), screen_color="40,180,70", outputs=["alpha.mp4"])
     source = put(place / "in/take.mp4", clip_bytes(2, footage.SIZE))
     clip(source, str(place / "out"), options)
     bucket(str(place / "in"), str(place / "swept"), options)

@@ -56,7 +56,7 @@ def test_a_run_shows_its_choice_and_a_number_mends_it(s3, balls, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(chunks, "render", lambda *_: 1 / 0)
         clip(source, str(s3 / "out"), options)
-    monkeypatch.delattr(Sam, "see")  # the masks were kept
+    monkeypatch.delattr(Sam, "encode")  # the masks were kept
     state = clip(source, str(s3 / "out"), options, return_state=True)
     assert max(overlaps(first_mask(s3 / "out"), disc(at)) for at in ((70, 60), (190, 80))) > 0.9
     assert manifest(s3 / "out")["shots"][0]["chosen"] == [2]

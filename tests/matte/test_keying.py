@@ -7,21 +7,11 @@ import torch
 
 from matting_core.errors import InputError
 from matting_core.matte.engine import MattingEngine
-from matting_core.matte.screen_matter import CONTEXT
 from matting_core.ops import batches
 from matting_core.ops.trimaps import trimap_from_mask
-from matting_core.screen.setups import find_setups
-from tests.studio import BLUE, CHEST, GAP, GREEN, HAIR, PALE, YELLOW, clutter, person, shoot
+from tests.studio import BLUE, CHEST, GAP, GREEN, HAIR, PALE, YELLOW, clutter, key, person, setups_of, shoot
 
 both = pytest.mark.parametrize("quality", ["fast", "best"])
-
-
-def key(frames, quality="fast", **options):
-    return list(
-        MattingEngine(quality=quality, device="cpu", **options).screen.mattes(
-            frames, find_setups(enumerate(frames))
-        )
-    )
 
 
 def alphas(mattes):
@@ -74,14 +64,10 @@ def test_fast_motion_and_cuts_leave_no_ghost(quality):
 @both
 def test_a_range_with_its_context_matches_the_whole(quality, monkeypatch):
     frames = [shoot(shift=index / 8, seed=index)[0] for index in range(5)]
-    whole, setups = key(frames, quality), find_setups(enumerate(frames))
+    whole, setups = key(frames, quality), setups_of(frames)
     monkeypatch.setattr(batches, "LARGEST", 1)
-    part = list(
-        MattingEngine(quality=quality, device="cpu").screen.mattes(
-            frames[2 - CONTEXT : 3 + CONTEXT], setups, 2 - CONTEXT
-        )
-    )
-    assert np.abs(alphas(part)[CONTEXT] - alphas(whole)[2]).mean() < 1e-5
+    part = key(frames[1:4], quality, setups, 1)
+    assert np.abs(alphas(part)[1] - alphas(whole)[2]).mean() < 1e-5
 
 
 def test_a_fade_is_keyed_and_black_or_a_slate_is_left_whole():
@@ -115,9 +101,7 @@ def test_float_frames_give_the_same_matte_and_the_trimap_agrees_with_it():
 @both
 def test_any_size_works(quality, size):
     frames = [np.full((*size, 3), GREEN, np.uint8)] * 3
-    mattes = list(
-        MattingEngine(quality=quality, device="cpu").screen.mattes(frames, find_setups([(0, shoot()[0])]))
-    )
+    mattes = key(frames, quality, setups_of([shoot()[0]]))
     assert alphas(mattes).shape == (3, *size) and alphas(mattes).max() < 0.05
 
 

@@ -10,15 +10,13 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from matting_core.composite.layers import Background, CompositeInput, to_layers
 from matting_core.errors import Unavailable
-from matting_core.matte.engine import MattingEngine
 from matting_core.matte.matte import MattedFrame
 from matting_core.media import transfer
 from matting_core.media.color import DISPLAY, Encoding
 from matting_core.media.yuv import Yuv, from_rgb
 from matting_core.ops.batches import Batcher
-from matting_core.ops.device import PACES
-from matting_core.screen.setups import find_setups
-from tests.studio import clutter, shoot
+from matting_core.ops.device import PROFILES
+from tests.studio import clutter, key, setups_of, shoot
 
 CPU = torch.device("cpu")
 OUTPUTS = ["alpha.mp4", "composite.mp4", "foreground.mov", "trimap.mkv"]
@@ -26,14 +24,12 @@ OUTPUTS = ["alpha.mp4", "composite.mp4", "foreground.mov", "trimap.mkv"]
 
 @pytest.fixture
 def accelerate(monkeypatch):
-    return lambda: monkeypatch.setitem(PACES, "cpu", PACES["cuda"])
+    return lambda: monkeypatch.setitem(PROFILES, "cpu", PROFILES["cuda"])
 
 
 def render(count, quality="fast"):
     frames = [from_rgb(shoot(shift=index / 8, seed=index)[0], DISPLAY) for index in range(count)]
-    mattes = MattingEngine(quality=quality, device="cpu").screen.mattes(
-        frames, find_setups([(0, np.asarray(frames[0]))])
-    )
+    mattes = key(frames, quality, setups_of(frames[:1]))
     behind = Background(clutter(), CPU, DISPLAY)
     scenes = (
         CompositeInput("", MattedFrame(0, matte, matte.picture, matte.foreground), behind) for matte in mattes

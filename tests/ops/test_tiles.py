@@ -7,13 +7,13 @@ from torch.nn import functional as F
 
 from matting_core.composite.blend import over, over_batch, over_video
 from matting_core.matte.engine import MattingEngine
+from matting_core.matte.screen_matter import ScreenFrame
 from matting_core.media.color import DISPLAY
 from matting_core.media.yuv import from_rgb
 from matting_core.ops.fill import fill
 from matting_core.ops.lucas_kanade import lucas_kanade_flow
 from matting_core.ops.tiles import enlarge_tiles, to_pixels, to_planes
-from matting_core.screen.setups import find_setups
-from tests.studio import clutter, shoot
+from tests.studio import clutter, setups_of, shoot
 
 quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)
 sides = st.integers(1, 70)
@@ -23,10 +23,10 @@ sides = st.integers(1, 70)
 def test_tiles_leave_no_seams(quality, monkeypatch):
     frame = shoot()[0][:192, :]
     frame = np.ascontiguousarray(frame[:, 64:256])
-    engine, setups = MattingEngine(quality=quality, device="cpu"), find_setups([(0, shoot()[0])])
-    (tiled,) = engine.screen.mattes([frame], setups)
+    engine, setups = MattingEngine(quality=quality, device="cpu"), setups_of([shoot()[0]])
+    (tiled,) = engine.screen.mattes([ScreenFrame(0, frame)], setups)
     monkeypatch.setattr(engine.screen.network, "tile", 192)
-    (whole,) = engine.screen.mattes([frame], setups)
+    (whole,) = engine.screen.mattes([ScreenFrame(0, frame)], setups)
     assert (tiled.alpha.int() - whole.alpha).abs().max() <= 1
     assert (tiled.foreground.int() - whole.foreground).abs()[whole.alpha > 8].max() <= 2
 

@@ -113,13 +113,15 @@ def test_hdr_keeps_its_encoding_and_the_background_joins_it(tmp_path, transfer, 
 
 
 def test_log_footage_is_keyed_through_its_curve_and_stays_log(tmp_path):
-    frame = convert(screen_frame(0), DISPLAY, Encoding("slog3", "s-gamut3.cine"))
+    lit = np.uint8(screen_frame(0) * np.linspace(1, 0.9, 160)[:, None])  # or it would be a graphic
+    clean = decode(*render(save(tmp_path / "clean.png", lit), "alpha.png"), "gray")[0]
+    frame = convert(lit, DISPLAY, Encoding("slog3", "s-gamut3.cine"))
     source = encode(tmp_path / "a.mp4", [to_depth(frame, np.uint16)], layout="yuv422p10le", full_range=True)
     described = probe(source, Settings(input_transfer="slog3")).describe()
     assert described["assumed"] == ["transfer slog3, from --input-transfer", "gamut s-gamut3.cine"]
     png, exr = render(source, "png", "exr", input_transfer="slog3")
     rgba = to_float(pngs(png, "rgba64le")[0])
-    assert abs(rgba[..., 3] * 255 - clean_alpha(tmp_path)).mean() < 2
+    assert abs(rgba[..., 3] * 255 - clean).mean() < 2
     assert abs(rgba[..., :3] - frame)[CHEST].mean() < 2 / 255
     light = to_linear(frame, Encoding("slog3"))
     assert only_exr(exr)[*CHEST, :3] == pytest.approx(light[CHEST], abs=0.01)

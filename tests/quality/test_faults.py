@@ -24,7 +24,7 @@ def flagged(change):
     ("area", "value", "always", "kinds"),
     [
         (np.s_[:0], 0, True, set()),
-        (np.s_[:], 0, True, set()),  # nobody in the shot
+        (np.s_[:], 0, True, {"empty"}),  # nobody in the shot
         (np.s_[60:75, 50:70], 0, True, set()),  # a gap under an arm
         (np.s_[10:90, 125:155], 255, True, set()),  # a second person
         (np.s_[:30, 120:], 20, True, {"haze"}),

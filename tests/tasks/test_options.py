@@ -104,8 +104,8 @@ def test_a_value_as_people_type_it(settings_from, name, text, meant):
 @pytest.mark.parametrize(
     ("name", "text", "takes"),
     [
-        ("despill", "80", "from 0 to 1"),
-        ("despill", "lots", "from 0 to 1"),
+        ("despill", "80", "from 0 to 2"),
+        ("despill", "lots", "from 0 to 2"),
         ("choke", "1,000", "from -100 to 100"),
         ("background", "300,0,0", "a path, 'blur' or a colour such as .*"),
         ("background", "0,1,0", "a path, 'blur' or a colour such as .*"),

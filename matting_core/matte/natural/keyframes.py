@@ -1,7 +1,7 @@
 """Consecutive frames with no screen: keyframes are solved, and the frames between are interpolated."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, groupby, islice, pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,8 @@ import numpy as np
 from matting_core.matte.natural.interpolation import interpolate
 from matting_core.matte.natural.low_resolution import LowResMatte, reduced
 from matting_core.media.yuv import Frame
-from matting_core.ops.threads import in_lanes, peek
+from matting_core.ops.batches import keyframe_runs
+from matting_core.ops.threads import parallel_map, peek
 
 
 class MaskedFrame(NamedTuple):
@@ -40,8 +41,5 @@ def low_res_mattes(
         between = interpolate(before, views, after, solve)
         return [(masked.frame, small) for masked, small in zip(run, [*between, after], strict=True)]
 
-    rest = iter(frames)
-    others = (list(run) for _, run in groupby(rest, lambda masked: -masked.number // stride))
-    runs = chain(([first] for first in islice(rest, 1)), others)
-    opening, solved = peek(in_lanes(solve_last, runs, workers))
-    return chain.from_iterable(in_lanes(fill, pairwise(chain(iter(opening), solved)), workers))
+    opening, solved = peek(parallel_map(solve_last, keyframe_runs(frames, stride), workers))
+    return chain.from_iterable(parallel_map(fill, pairwise(chain(iter(opening), solved)), workers))

@@ -7,15 +7,14 @@ import cv2
 import numpy as np
 import torch
 
-from matting_core.matte.matte import Grid, Matte
+from matting_core.matte.matte import Matte, from_arrays
 from matting_core.matte.natural.trimap import THIN
-from matting_core.matte.temporal_filter import SPAN
 from matting_core.media.yuv import Frame, resized
 from matting_core.ops.levels import white
+from matting_core.ops.pixels import Pixels
 from matting_core.ops.regions import around, distance_to, joined_to
-from matting_core.ops.trimaps import EMPTY, SOLID, UNKNOWN
+from matting_core.ops.trimaps import SOLID, UNKNOWN
 
-CELL = 8
 FAINT = 0.06  # alpha that joins nothing
 MARGIN, SNAP = 24, 32  # around the part that is solved, which lies on a grid so that it seldom changes
 
@@ -58,29 +57,12 @@ def upsample(given: Frame, small: LowResMatte, device: torch.device) -> Matte:
     if frame.shape != small.picture.shape:
         foreground = frame.copy()
         alpha = _guided_upsample(frame, small.picture, alpha, small.colours, foreground)
-    return _assemble(frame, alpha, foreground, small.trimap, device)
+    return from_arrays(frame, alpha, foreground, small.trimap, device)
 
 
 def empty_matte(frame: np.ndarray, device: torch.device) -> Matte:
     nothing = np.zeros(frame.shape[:2], np.uint8)
-    return _assemble(frame, nothing.astype(frame.dtype), frame, nothing, device)
-
-
-def _assemble(
-    frame: np.ndarray, alpha: np.ndarray, foreground: np.ndarray, trimap: np.ndarray, device: torch.device
-) -> Matte:
-    grid = [-(-length // CELL) for length in frame.shape[1::-1]]
-    padding = [(0, -length % SPAN) for length in grid[::-1]]
-
-    def on_cells(pixels: np.ndarray) -> torch.Tensor:
-        quartered = cv2.resize(pixels, [4 * length for length in grid], interpolation=cv2.INTER_NEAREST)
-        cells = np.pad(cv2.resize(quartered, grid, interpolation=cv2.INTER_AREA), [*padding, (0, 0)], "edge")
-        return torch.from_numpy(cells).to(device).permute(2, 0, 1) / white(pixels)
-
-    known = (on_cells(cv2.merge([cv2.inRange(trimap, v, v) for v in (EMPTY, SOLID)])) == 1).float()  # type: ignore[call-overload]
-    layers = (np.require(layer, requirements=["C", "W"]) for layer in (frame, alpha, foreground))
-    picture, cover, colour = (torch.from_numpy(layer).to(device) for layer in layers)
-    return Matte(picture, cover, colour, Grid(CELL, known, on_cells(frame)))
+    return from_arrays(frame, nothing.astype(frame.dtype), frame, nothing, device)
 
 
 def _attached(alpha: np.ndarray, inside: np.ndarray) -> np.ndarray:
@@ -113,13 +95,10 @@ def _guided_upsample(
     covariance = cv2.blur(picture * cv2.merge([cover] * 3), (3, 3)) - mean * cv2.merge([mean_cover] * 3)
     variance = cv2.blur(cover * cover, (3, 3)) - mean_cover * mean_cover
 
-    rows, columns = np.divmod(np.resize(soft, (-(-len(soft) // 1024), 1024)), frame.shape[1])
-    x = ((columns + 0.5) * small.shape[1] / frame.shape[1] - 0.5).astype(np.float32)
-    y = ((rows + 0.5) * small.shape[0] / frame.shape[0] - 0.5).astype(np.float32)
+    pixels = Pixels(np.stack(np.divmod(soft, frame.shape[1])[::-1], 1), frame.shape)
 
     def at_soft(planes: np.ndarray) -> np.ndarray:
-        found = cv2.remap(planes, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return found.reshape(x.size, -1)[: len(soft)]
+        return pixels.sample(planes).reshape(pixels.places.size // 2, -1)[: len(soft)]
 
     # The regression of colour on alpha is the subject's colour less the background's.
     span = at_soft(covariance) / (at_soft(variance) + 1e-3)

@@ -14,8 +14,7 @@ from matting_core.matte.trimap_matter import TrimapMatter
 from matting_core.media.yuv import Frame
 from matting_core.models.networks import Networks
 from matting_core.models.tiramisu import TrimapNetwork
-from matting_core.ops.batches import Batcher
-from matting_core.ops.threads import in_lanes, peek
+from matting_core.ops.threads import parallel_map, peek
 
 STRIDE = 4  # the most that `NaturalMatter.stride` gives
 
@@ -37,8 +36,8 @@ class NaturalMatter:
             return iter(())
         deep = isinstance(head[0].frame, np.ndarray) and head[0].frame.dtype != np.uint8
         small = low_res_mattes(masked, self._solve, self.side, self.stride(deep), workers)
-        mattes = in_lanes(lambda pair: upsample(*pair, self.device), small, workers)
-        return filter_over_time(mattes, self.best, Batcher(self.device, head[0].frame.shape))
+        mattes = parallel_map(lambda pair: upsample(*pair, self.device), small, workers)
+        return filter_over_time(mattes, self.best)
 
     def matte(self, frame: Frame, mask: np.ndarray) -> Matte:
         """The matte of one frame, with no regard to its neighbours."""

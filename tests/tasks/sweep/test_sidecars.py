@@ -49,7 +49,7 @@ def test_notepads_files_work(root, encoding, name):
     [
         ("despil = 0", "no option 'despil'; did you mean 'despill'"),
         ("dask = 'tcp://127.0.0.1:1'", "no option 'dask'"),
-        ("despill = 5", "must be from 0 to 1"),
+        ("despill = 5", "must be from 0 to 2"),
         ("quality = 'good'", "--quality must be fast or best"),
         ("choke = 1\nbackground = #00ff00", "line 2"),
         ('background = "plates\\beach.jpg"', "single quotes"),
