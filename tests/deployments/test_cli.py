@@ -40,7 +40,7 @@ def test_help_names_every_setting_and_imports_nothing_heavy():
         ("run take.mp4 out --background beach.jpg", "beach.jpg: there is no such file"),
         ("run take.mp4 out --background #12", "--background must be a path, 'blur' or a colour"),
         ("run take.mp4 out --outputs alpha.mp4,matte.mov", "--outputs must be alpha.mp4, "),
-        ("run take.mp4 out --despill 2", "--despill must be from 0 to 1"),
+        ("run take.mp4 out --despill 3", "--despill must be from 0 to 2"),
         ("run take.mp4 out --frames last", "--frames must be FIRST-LAST"),
         ("run take.mp4 take.mp4", "must be a folder"),
         ("run caf\udce9.mp4 out", "not valid UTF-8"),

@@ -98,6 +98,12 @@ def test_a_desk_before_the_subject_stays():
     assert alpha[252:, 75:437].min() > 0.9
 
 
+@pytest.mark.parametrize("color, top", [((235, 235, 232), 215), ((35, 35, 40), 240), ((90, 60, 40), 262)])
+def test_a_desk_as_wide_as_the_frame_stays(color, top):
+    alpha = matte_image(filmed(over(color, top < ROWS, over(*man(), cloth())))).alpha
+    assert alpha[top + 6 :].min() > 0.9
+
+
 def test_mode_key_and_an_empty_stage_keep_the_room():
     for matte in (matte_image(before(in_a_room()), mode="key"), matte_image(filmed(in_a_room()))):
         assert matte.alpha[:, :52].min() == 1 and matte.alpha[40:100, 75:130].max() == 0
