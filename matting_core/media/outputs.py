@@ -24,8 +24,9 @@ from matting_core.media.yuv import Frame
 from matting_core.ops.threads import in_background
 
 # Chunks join without re-encoding only if their headers do not depend on their content. Without B-frames
-# x264 is quicker and its picture a little truer, in a larger file.
-_X264 = {"preset": "veryfast", "crf": "18", "x264-params": "stitchable=1:bframes=0"}
+# x264 is quicker and its picture a little truer, in a larger file. Its AVX-512 rate control does not
+# repeat exactly; `cpu-independent` leaves that out, so that a chunk is the same on every run and machine.
+_X264 = {"preset": "veryfast", "crf": "18", "x264-params": "stitchable=1:bframes=0:cpu-independent=1"}
 _X265 = {"preset": "veryfast", "crf": "18", "x265-params": "log-level=none:open-gop=0:info=0"}
 _LEAN = {
     "x264-params": ":rc-lookahead=1:sync-lookahead=0",
