@@ -3,10 +3,12 @@
 import base64
 import errno
 import shutil
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
@@ -191,3 +193,28 @@ def test_joined_webm_is_transparent_in_chromium(tmp_path):
         browser.close()
     assert screen[3] <= 2
     assert shirt == pytest.approx([*SHIRT, 255], abs=4)
+
+
+def test_h264_repeats_exactly_whatever_was_encoded_before(tmp_path):
+    clip, chance = probe(screen_clip(tmp_path / "take.mp4")), np.random.default_rng(0)
+
+    def encoded(pictures):
+        height, width = pictures[0].shape[:2]
+        sized = replace(clip, width=width, height=height)
+        with open_writer("composite.mp4", sized, tmp_path / "composite.mp4") as write:
+            for index, picture in enumerate(pictures):
+                write(layers_of(index, picture))
+        return (tmp_path / "composite.mp4").read_bytes()
+
+    def drifting_noise(*size):
+        noise = chance.integers(0, 255, (*size, 3), np.uint8)
+        return [np.roll(noise, index * chance.integers(3), 1) for index in range(14)]
+
+    same = [
+        cv2.circle(np.zeros((40, 64, 3), np.uint8), (20 + at % 24, 25), 12, SHIRT, -1) for at in range(60)
+    ]
+    results = set()
+    for _ in range(40):
+        encoded(drifting_noise(*16 * chance.integers(2, 9, 2)))
+        results.add(encoded(same))
+    assert len(results) == 1
