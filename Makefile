@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/matteflow demo
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: $(VENV)/.installed-test
 	$(BIN)/ruff check .
