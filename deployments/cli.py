@@ -94,7 +94,16 @@ def sweep(source: str, out: str, overwrite: bool, dry_run: bool, **values: Any) 
 @click.argument("source")
 @click.argument("out")
 @options_named(
-    "frames", "mode", "screen_color", "input_transfer", "fps", "weights", "device", "sam", "credentials"
+    "frames",
+    "mode",
+    "screen_color",
+    "input_transfer",
+    "input_range",
+    "fps",
+    "weights",
+    "device",
+    "sam",
+    "credentials",
 )
 def subjects(source: str, out: str, **values: Any) -> None:
     """Draw each shot's objects, numbered for --subject, with a pixel grid for --point and --box."""

@@ -25,7 +25,7 @@ from matting_core.pipeline.plan import plan
 from matting_core.pipeline.shots import find_shots
 from matting_core.quality.faults import EMPTY, FaultMeter, reasons
 from matting_core.quality.inspector import score_frame
-from matting_core.settings import OPTIONS, Device, Mode, Quality, Settings, Transfer
+from matting_core.settings import OPTIONS, Device, Mode, Quality, Range, Settings
 from matting_core.subject.shot import Shot
 from matting_core.tracking.store import Folder
 
@@ -107,7 +107,8 @@ def matte_video(
     *,
     frames: tuple[int, int] | None = None,
     fps: float | Fraction | str | None = None,
-    input_transfer: Transfer = Settings.input_transfer,
+    input_transfer: str = Settings.input_transfer,
+    input_range: Range = Settings.input_range,
     quality: Quality = Settings.quality,
     mode: Mode = Settings.mode,
     point: Hints[Coordinates] = (),

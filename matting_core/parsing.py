@@ -13,6 +13,7 @@ from typing import Any, get_args
 from matting_core.errors import InputError
 
 MAX_RATE = 1000
+_LEAST_CHROMA = 0.04  # of a screen's colour
 _QUOTES = "\"'\u2018\u2019\u201c\u201d"
 _SHORT = reprlib.Repr()
 _SHORT.maxstring, _SHORT.maxlevel = 80, 2
@@ -34,6 +35,7 @@ class Kind:
     several: bool = False  # one text may list several values, with commas between
     choices: tuple[str, ...] = ()
     limits: tuple[float, float] | None = None
+    canonical: bool = False  # a value is recorded as it is parsed, not as it was typed
     pattern: str = ""  # for the run form to check
 
 
@@ -145,7 +147,25 @@ def choice(literal: Any, several: bool = False) -> Kind:
     names = get_args(literal)
     folded = [fold(name) for name in names]
     takes = f"{', '.join(names[:-1])} or {names[-1]}"
-    return Kind(takes, lambda text: names[folded.index(fold(text))], several=several, choices=names)
+    return Kind(
+        takes, lambda text: names[folded.index(fold(text))], several=several, choices=names, canonical=True
+    )
+
+
+def transfer(literal: Any) -> Kind:
+    """One of these names, or that of an OpenColorIO colour space."""
+    short = choice(literal)
+
+    def parse(text: Any) -> str:
+        if fold(text) in map(fold, short.choices):
+            return str(short.parse(text))
+        from matting_core.color_spaces import find_space
+
+        if (space := find_space(text)) is None:
+            raise ValueError
+        return str(space.getName())
+
+    return Kind(f"{', '.join(short.choices)} or an OpenColorIO colour space", parse, canonical=True)
 
 
 def number(low: float, high: float, unit: str = "%") -> Kind:
@@ -157,7 +177,7 @@ def number(low: float, high: float, unit: str = "%") -> Kind:
             value = float(digits) / (100 if value.endswith("%") else 1)
         return _within(float(value), low, high)
 
-    return Kind(f"from {low} to {high}", parse, limits=(low, high))
+    return Kind(f"from {low} to {high}", parse, limits=(low, high), canonical=True)
 
 
 def whole(low: int, high: int, several: bool = False) -> Kind:
@@ -211,6 +231,15 @@ def _color(value: Any) -> str:
     return text
 
 
+def _screen_color(value: Any) -> str:
+    rgb = parse_color(text := _color(value))
+    if max(rgb) - min(rgb) < _LEAST_CHROMA:
+        raise InputError(
+            f"--screen-color {text} has no hue to key: for a neutral backdrop, use --mode subject"
+        )
+    return text
+
+
 def _is_background_path(text: str) -> bool:
     if re.fullmatch(r"blur|#\w*|rgb\(.*\)", text, re.IGNORECASE) or _lists_numbers(text):
         return False
@@ -241,6 +270,7 @@ REGION = Kind(f"a path, or a box {BOX.takes}", BOX.parse, lambda text: not _list
 FRAMES = Kind("FIRST-LAST, counted from 0, such as 100-199", _frame_range, separator="-")
 RATE = Kind(f"a rate up to {MAX_RATE}, such as 25, 29.97 or 30000/1001", _rate)
 COLOR = Kind("a colour such as white, '#ff8800' or 255,136,0", _color, separator=",")
+SCREEN_COLOR = Kind(COLOR.takes, _screen_color, separator=",")
 BACKGROUND = Kind(
     f"a path, 'blur' or {COLOR.takes}",
     lambda value: "blur" if str(value).lower() == "blur" else _color(value),

@@ -6,23 +6,24 @@ Only the standard library is imported, so that the command starts quickly.
 from collections import Counter
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from matting_core.errors import InputError
 from matting_core.parsing import (
     BACKGROUND,
     BOX,
-    COLOR,
     FRAMES,
     PATH,
     PICTURE,
     POINT,
     RATE,
     REGION,
+    SCREEN_COLOR,
     Kind,
     Option,
     choice,
     number,
+    transfer,
     whole,
 )
 from matting_core.parsing import MAX_RATE as MAX_RATE
@@ -43,6 +44,7 @@ Transfer = Literal[
     "auto", "bt709", "srgb", "linear", "hlg", "pq",
     "slog3", "vlog", "logc3", "logc4", "clog3", "flog", "nlog", "dlog", "applelog", "cineon",
 ]  # fmt: skip
+Range = Literal["auto", "full", "video"]
 Box = tuple[int, int, int, int]
 Point = tuple[int, int]
 Color = tuple[float, float, float]
@@ -51,8 +53,15 @@ Painted: TypeAlias = "Path | np.ndarray"  # a mask or a trimap
 BACKGROUND_OUTPUTS = frozenset({"composite.mp4", "composite.png", "review.mp4"})
 MAX_CANDIDATES = 9
 MAX_RADIUS = 100
-CLIP_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mxf", ".mts", ".m2ts", ".ts", ".avi"})
-PICTURE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".dpx", ".exr", ".webp", ".bmp"})
+TRANSFERS = get_args(Transfer)
+CLIP_SUFFIXES = frozenset({
+    ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mxf", ".mts", ".m2ts", ".ts", ".avi",
+    ".mpg", ".mpeg", ".vob", ".wmv", ".asf", ".flv", ".ogv", ".dv", ".y4m",
+})  # fmt: skip
+PICTURE_SUFFIXES = frozenset({
+    ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".dpx", ".exr", ".webp", ".bmp",
+    ".tga", ".heic", ".heif", ".avif",
+})  # fmt: skip
 
 
 def option(default: Any, kind: Kind, help: str, hint: bool = False) -> Any:
@@ -100,7 +109,7 @@ class Settings:
         None, FRAMES, "Only these frames, counted from 0: 100-199, or 100-100 to preview."
     )
     screen_color: str | None = option(
-        None, COLOR, "The screen's colour as '#rrggbb', if it is not found unaided."
+        None, SCREEN_COLOR, "The screen's colour as '#rrggbb', if it is not found unaided."
     )
     clean_plate: Path | None = option(
         None, PATH, "A picture or clip of the empty set, from the same place. It evens out the screen."
@@ -131,8 +140,21 @@ class Settings:
     trimap: tuple[tuple[int, Painted], ...] = hint(
         PICTURE, "White on the subject, black off it, grey where unsure: FILE or FRAME:FILE."
     )
-    input_transfer: Transfer = option(
-        "auto", choice(Transfer), "The footage's curve, where the file does not name it."
+    input_transfer: str = option(
+        "auto",
+        transfer(Transfer),
+        f"The footage's curve, where the file does not name it: {', '.join(TRANSFERS[1:])}, "
+        "or an OpenColorIO colour space such as ACEScg.",
+    )
+    input_range: Range = option(
+        "auto",
+        choice(Range),
+        "Whether the footage has full or video levels, where its tag is wrong or missing.",
+    )
+    background_transfer: str = option(
+        "auto",
+        transfer(Transfer),
+        "The background's curve or colour space. 'auto' takes the footage's for a file from the same camera.",
     )
     fps: str | None = option(None, RATE, "The rate of a folder of frames: 25, 29.97 or 30000/1001.")
     start_frame: int | None = option(

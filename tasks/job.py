@@ -100,7 +100,8 @@ class Job:
 
         values = map_files(self.options.given(), lambda name: identify(self.inputs[name]))
         values.pop("outputs", None)
-        background = digest(values.pop("background", ""))
+        curve = [values.pop("background_transfer")] if "background_transfer" in values else []
+        background = digest(values.pop("background", ""), *curve)
         return Recipe(source=identify(self.source), matte=digest(values), background=background)
 
     def locations(self, names: Iterable[str]) -> list[str]:

@@ -56,7 +56,7 @@ def _validate(option: Option, value: Any) -> Any:
         if not (isinstance(item, str | int | float) or (option.kind.separator and is_numbers(item))):
             raise option.error(item)
     parsed = option.parse(items if option.repeats else next(iter(items), None))
-    if option.kind.choices or option.kind.limits:
+    if option.kind.canonical:
         return parsed
     return items if option.repeats else next(iter(items), "")
 

@@ -6,6 +6,7 @@ import av
 import av.filter
 import cv2
 import numpy as np
+from av.video.reformatter import ChromaLocation
 from av.video.reformatter import Interpolation as Scaling
 
 GREEN, SKIN, SHIRT = (40, 180, 70), (220, 160, 130), (200, 40, 60)
@@ -20,6 +21,7 @@ FAST = {
     "mpeg4": {"b": "20M", "qmax": "2"},
     "mjpeg": {"b": "20M", "qmax": "2"},
 }
+SPOT = np.uint8(128 + np.exp(-((np.mgrid[-20:28, -29:35] / 7) ** 2).sum(0))[..., None] * (-60, 8, 100))
 CLICK = 0.2  # seconds after the first frame at which the sound has a click
 
 
@@ -45,6 +47,13 @@ def screen_frame(index, size=SIZE, screen=GREEN):
     return np.rint(subject(index, size) * alpha + np.array(screen) * (1 - alpha)).astype(np.uint8)
 
 
+def spot_centre(rgb):
+    """The x and y about which a picture is bluer than it is red. `SPOT` has such a spot, on grey."""
+    blueness = rgb[..., 2].astype(float) - rgb[..., 0]
+    blueness = np.maximum(blueness - blueness.max() / 10, 0)
+    return np.array([np.average(places, weights=blueness) for places in np.indices(blueness.shape)[::-1]])
+
+
 def index_of(rgb):
     """The index spelt on the subject's shirt."""
     row = cv2.resize(np.ascontiguousarray(rgb[..., 1], np.float32), SIZE)[84, 44:108:8]
@@ -59,7 +68,7 @@ def screen_clip(path, frames=12, size=SIZE, gop=250, sound=True, screen=GREEN, *
 def encode(
     path, pictures, *, codec="libx264", layout="yuv420p", options=None, rate=25, gop=250, tick=None,
     stamps=None, matrix="ITU709", tags=(1, 1, 1), full_range=False, sound=(), metadata=None, container=None,
-    prepare=None, fields=None,
+    prepare=None, fields=None, siting=None,
 ):  # fmt: skip
     """Encode RGB or RGBA arrays. `tags` are matrix, primaries and transfer; `prepare` gets the open file."""
     rate = Fraction(rate)
@@ -71,13 +80,20 @@ def encode(
         video.cctx.pix_fmt, video.cctx.gop_size, video.cctx.time_base = layout, gop, tick
         video.cctx.colorspace, video.cctx.color_primaries, video.cctx.color_trc = tags
         video.cctx.color_range = 2 if full_range else 1
+        siting = siting or (
+            ChromaLocation.CENTER if codec in ("mjpeg", "mpeg1video") else ChromaLocation.LEFT
+        )
+        if "420" in layout:
+            video.cctx.chroma_sample_location = siting
         tracks = [file.add_stream(name, 48000, layout="stereo") for name in sound]
         packets = []
         for index, picture in enumerate(pictures):
             if not index:
                 video.cctx.height, video.cctx.width = picture.shape[:2]
                 packets += (prepare(file, video) if prepare else None) or []
-            frame = _frame(picture).reformat(
+            frame = _frame(picture)
+            frame.chroma_location = siting
+            frame = frame.reformat(
                 format=layout,
                 dst_colorspace=matrix,
                 dst_color_range=video.cctx.color_range,
@@ -108,6 +124,36 @@ def save(path, picture, layout=None):
         b"".join(map(bytes, encoder.encode(frame.reformat(format=layout)) + encoder.encode(None)))
     )
     return path
+
+
+def encode_codes(path, planes, layout, codec="libx264", options=None, tags=(1, 1, 1), frames=2):
+    """A movie of exactly these video-range Y, U and V planes."""
+    with av.open(f"file:{path}", "w") as file:
+        video = file.add_stream(codec, 25, options or {"qp": "0"})
+        video.cctx.pix_fmt, (video.cctx.height, video.cctx.width) = layout, planes[0].shape
+        video.cctx.colorspace, video.cctx.color_primaries, video.cctx.color_trc = tags
+        for index in range(frames):
+            frame = av.VideoFrame(*planes[0].shape[::-1], layout)
+            for plane, codes in zip(planes_of(frame), planes, strict=True):
+                plane[:] = cv2.resize(codes, plane.shape[::-1], interpolation=cv2.INTER_AREA)
+            frame.pts = index
+            file.mux(video.encode(frame))
+        file.mux(video.encode(None))
+    return path
+
+
+def planes_of(frame):
+    """Views of a planar frame's code values."""
+    dtype = np.uint8 if frame.format.components[0].bits == 8 else np.uint16
+    return [np.frombuffer(p, dtype).reshape(p.height, -1)[:, : p.width] for p in frame.planes]
+
+
+def codes(path):
+    """The first frame's Y, U and V on the scale of 8 bits, as HxWx3, with nothing clipped."""
+    with av.open(f"file:{path}") as file:
+        frame = next(file.decode(video=0))
+    scale, size = 2 ** (frame.format.components[0].bits - 8), (frame.width, frame.height)
+    return np.dstack([cv2.resize(plane / scale, size) for plane in planes_of(frame)[:3]])
 
 
 def decode(path, layout="rgb24"):

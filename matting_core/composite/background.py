@@ -1,6 +1,7 @@
 """The new background, at the footage's size and in its encoding."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
 
@@ -10,10 +11,34 @@ import numpy as np
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, Encoding, convert, to_depth, to_float
 from matting_core.media.playback import follow, index_at
-from matting_core.media.read import Picture
-from matting_core.settings import parse_color
+from matting_core.media.probe import as_footage, probe
+from matting_core.media.read import Picture, read_first
+from matting_core.settings import Settings, parse_color
 
 GREY = "#808080"
+_BELOW_BLACK = 0.03  # in code values: further below its black than noise takes log footage
+
+
+def probe_background(path: Path, clip: Clip, settings: Settings) -> Clip:
+    """Unless --background-transfer names a curve, a file from the footage's camera takes the footage's."""
+    own = probe(path, Settings(fps=clip.timeline.rate, input_transfer=settings.background_transfer))
+    declared = (settings.input_transfer, settings.input_range) != ("auto", "auto")
+    if not declared or (own.codec, own.bits) != (clip.codec, clip.bits):
+        return own
+    if settings.background_transfer not in ("auto", settings.input_transfer):
+        return own
+    alike = probe(path, as_footage(clip, settings))
+    if settings.background_transfer != "auto":
+        return alike
+    tagged = own.encoding.wide or own.encoding.gamut not in ("bt709", alike.encoding.gamut)
+    same = replace(alike.encoding, siting=clip.encoding.siting) == clip.encoding
+    return alike if same and not tagged and not _is_darker_than_black(path, alike) else own
+
+
+def _is_darker_than_black(path: Path, clip: Clip) -> bool:
+    """Whether the first frame has shadows that its curve cannot have. Log puts black well above 0."""
+    black = convert(np.zeros((1, 1, 3), np.float32), DISPLAY, clip.encoding).min()
+    return bool((to_float(read_first(path, clip).rgb[::4, ::4]) < black - _BELOW_BLACK).mean() > 0.002)
 
 
 def backgrounds(

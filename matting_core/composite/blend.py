@@ -30,11 +30,12 @@ def over(foreground: np.ndarray, alpha: np.ndarray, background: np.ndarray) -> n
 
 def over_video(foreground: np.ndarray, alpha: np.ndarray, background: np.ndarray, coded: Yuv) -> Yuv:
     """`over`, as YUV. With `coded`, the background as YUV, only the subject's box is converted."""
-    planes, box = [plane.copy() for plane in coded.planes], around(alpha, 1, 4)
+    planes, box = [plane.copy() for plane in coded.planes], around(alpha, 2, 4)
     part = from_rgb(over(foreground[box], alpha[box], background[box]), coded.encoding)
+    inset = int(box[1].start > 0)  # the first column of chroma reaches outside the box, and is background
     for plane, own in zip(parts(planes, box), part.planes, strict=True):
-        plane[:] = own
-    return Yuv(planes, coded.encoding)
+        plane[:, inset:] = own[:, inset:]
+    return Yuv(planes, coded.encoding, coded.bits)
 
 
 def over_batch(*layers: Sequence[Tensor]) -> Tensor:

@@ -46,8 +46,7 @@ def _frames(region: Path | Box, probed: Clip | None, clip: Clip, frames: range) 
         return repeat(_box(region, clip))
     assert probed
     indices = frames if probed.frames == clip.frames else [index_at(probed, clip, i) for i in frames]
-    size, labels = (clip.width, clip.height), probed.kind != "movie"
-    return follow(region, probed, indices, lambda picture: as_matte(picture, size, labels))
+    return follow(region, probed, indices, lambda picture: as_matte(picture, clip, probed.kind != "movie"))
 
 
 def _box(box: Box, clip: Clip) -> np.ndarray:

@@ -3,7 +3,7 @@
 import base64
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import lru_cache
 from typing import Literal
@@ -12,6 +12,8 @@ import numpy as np
 
 from matting_core.media.color import Encoding
 from matting_core.media.timecode import advance
+
+Margins = tuple[int, int, int, int]  # pixels at the left, top, right and bottom
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +79,11 @@ class Clip:
     numbering: Numbering = field(default_factory=Numbering)
     icc_profile: str = ""  # deflated, in base64
     timecode: str | None = None
+    reel: str = ""
+    hdr10: dict[str, str] = field(default_factory=dict)
+    track: int = 0  # the picture's, among all of a movie's streams
+    unused_alpha: bool = False  # the footage has an alpha channel with nothing in it
+    overscan: Margins = (0, 0, 0, 0)  # the part of the frame that lies outside an EXR's display window
     sound_tracks: int = 0
     assumed: tuple[str, ...] = ()
 
@@ -101,6 +108,17 @@ class Clip:
     @property
     def displayed_width(self) -> int:
         return round(self.width * Fraction(self.pixel_aspect))
+
+    @property
+    def display_window(self) -> tuple[slice, slice]:
+        """The frame's rows and columns without the overscan."""
+        left, top, right, bottom = self.overscan
+        return slice(top, self.height - bottom), slice(left, self.width - right)
+
+    def without_overscan(self) -> "Clip":
+        rows, columns = self.display_window
+        width, height = columns.stop - columns.start, rows.stop - rows.start
+        return replace(self, width=width, height=height, overscan=(0, 0, 0, 0))
 
     def timecode_at(self, index: int) -> str:
         """The source's timecode at a frame, or the time from its start if it has none."""

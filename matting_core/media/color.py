@@ -11,11 +11,15 @@ from functools import cache
 import cv2
 import numpy as np
 
-from matting_core.media.curves import CURVES, gamut_matrix
+from matting_core.media.curves import curve_of
+from matting_core.media.gamuts import gamut_matrix, luminance_weights
+from matting_core.media.tables import CodeTable, LightTable
+from matting_core.ops.regions import around
 
-_CODES = np.linspace(0, 1, 65536)
-_STRIP = 16
+STRIP = 16  # rows
+LEFT = (0.0, 0.5)  # the chroma siting of nearly all video, and of every output
 _KNEE = 0.8  # linear light above this is rolled off in a view
+_HLG_GAMMA = 1.2
 
 
 @dataclass(frozen=True)
@@ -28,11 +32,12 @@ class Encoding:
     full_range: bool = False
     primaries_tag: int = 1  # ITU-T H.273 numbers for the outputs
     transfer_tag: int = 13
+    siting: tuple[float, float] = LEFT  # x and y of a chroma sample: 0 on its first pixel, 1 on its last
 
     @property
     def wide(self) -> bool:
         """HDR or log: too much range for 8 bits."""
-        return self.transfer in CURVES
+        return self.transfer not in ("srgb", "bt709", "linear")
 
     @property
     def needs_view(self) -> bool:
@@ -70,25 +75,26 @@ def to_depth(values: np.ndarray, dtype: type | np.dtype) -> np.ndarray:
 def by_strips(function: Callable[..., np.ndarray], *pictures: np.ndarray) -> np.ndarray:
     """Apply a pixelwise function a few rows at a time, so that its temporaries stay small and in cache."""
     result = np.empty(pictures[0].shape, np.float32)
-    for top in range(0, len(result), _STRIP):
-        result[top : top + _STRIP] = function(*(picture[top : top + _STRIP] for picture in pictures))
+    for top in range(0, len(result), STRIP):
+        result[top : top + STRIP] = function(*(picture[top : top + STRIP] for picture in pictures))
     return result
 
 
 def srgb_encode(linear: np.ndarray) -> np.ndarray:
-    coded = cv2.pow(np.maximum(linear, 0.0031308), 1 / 2.4)
-    coded *= 1.055
-    coded -= 0.055
-    return np.multiply(linear, 12.92, out=coded, where=linear <= 0.0031308)
+    return np.minimum(1.055 * np.maximum(linear, 0.0031308) ** (1 / 2.4) - 0.055, 12.92 * linear)
+
+
+def _srgb_decode(coded: np.ndarray) -> np.ndarray:
+    above = np.maximum(coded, 0.04045)
+    return np.where(coded < above, coded / 12.92, ((above + 0.055) / 1.055) ** 2.4)
 
 
 def to_linear(frame: np.ndarray, encoding: Encoding) -> np.ndarray:
     """Linear light in the frame's own gamut. Every SDR curve is taken as sRGB, as desktop viewers show it."""
-    if encoding.wide:
-        return _table(encoding.transfer).take(to_depth(frame, np.uint16))
-    coded = to_float(frame)
-    linear = cv2.pow((np.maximum(coded, 0.04045) + 0.055) / 1.055, 2.4)
-    return np.divide(coded, 12.92, out=linear, where=coded <= 0.04045)
+    if not encoding.wide:
+        return _srgb_decode(to_float(frame))
+    light = _decoding(encoding.transfer)(frame)
+    return _system_gamma(light, encoding, _HLG_GAMMA) if encoding.transfer == "hlg" else light
 
 
 def convert(frame: np.ndarray, source: Encoding, target: Encoding) -> np.ndarray:
@@ -101,12 +107,9 @@ def convert(frame: np.ndarray, source: Encoding, target: Encoding) -> np.ndarray
 
     def strip(rgb: np.ndarray) -> np.ndarray:
         linear = cv2.transform(to_linear(rgb, source), matrix)
-        if not target.needs_view:
-            np.maximum(linear, 0, out=linear)
-            if source.needs_view:
-                bright = linear > _KNEE
-                linear[bright] = 1 - (1 - _KNEE) ** 2 / (linear[bright] + 1 - 2 * _KNEE)
-        return _from_linear(linear, target)
+        if target.needs_view:
+            return _from_linear(linear, target)
+        return _ROLLED_OFF(linear) if source.needs_view else srgb_encode(linear.clip(0, 1))
 
     return by_strips(strip, frame)
 
@@ -120,24 +123,28 @@ def carry_back(
     frame: np.ndarray, before: np.ndarray, after: np.ndarray, alpha: np.ndarray, encoding: Encoding
 ) -> np.ndarray:
     """Make in `frame`, where alpha shows it, the change that turned its view `before` into `after`."""
-    matrix = gamut_matrix(DISPLAY.gamut, encoding.gamut)
-
-    def strip(rgb: np.ndarray, shown: np.ndarray, wanted: np.ndarray, cover: np.ndarray) -> np.ndarray:
+    matrix, result = gamut_matrix(DISPLAY.gamut, encoding.gamut), frame.copy()
+    for top in range(0, len(frame), STRIP):
+        rows = slice(top, top + STRIP)
+        columns = around(alpha[rows], 0, 1)[1]
+        rgb, shown, wanted, cover = (picture[rows, columns] for picture in (result, before, after, alpha))
+        if not cover.size:
+            continue
         changed = (cover > 0) & (cv2.transform(cv2.absdiff(shown, wanted), np.ones((1, 3))) > 0)
-        rgb = rgb.copy()
-        if changed.any():
-            old, new = (to_linear(pixels[changed][None], DISPLAY) for pixels in (shown, wanted))
-            # Edges need the roll-off undone to lose a bright screen. In solid parts that would only
-            # magnify a slight despill until it dented the highlights.
-            solid = cover[changed][None, :, None] ** 8
-            # Nor may an edge whose estimate touches white come back as a spark.
-            unrolled = np.minimum(_unroll(new), np.maximum(_unroll(old), 1)) - _unroll(old)
-            change = solid * (new - old) + (1 - solid) * unrolled
-            light = to_linear(rgb[changed][None], encoding) + cv2.transform(change, matrix)
-            rgb[changed] = _from_linear(light, encoding)[0]
-        return rgb
+        old, new = _DISPLAY_LIGHT(shown), _DISPLAY_LIGHT(wanted)
+        change, edge = new - old, np.nonzero(changed & (cover < 1))
+        # Edges need the roll-off undone to lose a bright screen. In solid parts that would only
+        # magnify a slight despill until it dented the highlights.
+        solid, old, new = cover[edge][:, None] ** 8, _unroll(old[edge]), _unroll(new[edge])
+        # Nor may an edge whose estimate touches white come back as a spark.
+        change[edge] = solid * change[edge] + (1 - solid) * (np.minimum(new, np.maximum(old, 1)) - old)
+        light = to_linear(rgb, encoding) + cv2.transform(change, matrix)
+        cv2.copyTo(_from_linear(light, encoding), changed.view(np.uint8), rgb)
+    return result
 
-    return by_strips(strip, frame, before, after, alpha)
+
+def _roll_off(linear: np.ndarray) -> np.ndarray:
+    return np.minimum(linear, 1 - (1 - _KNEE) ** 2 / (np.maximum(linear, _KNEE) + 1 - 2 * _KNEE))
 
 
 def _unroll(linear: np.ndarray) -> np.ndarray:
@@ -146,11 +153,29 @@ def _unroll(linear: np.ndarray) -> np.ndarray:
 
 
 def _from_linear(linear: np.ndarray, encoding: Encoding) -> np.ndarray:
-    if encoding.wide:
-        return np.interp(linear, _table(encoding.transfer)[::16], _CODES[::16]).astype(np.float32)
-    return srgb_encode(linear)
+    if not encoding.wide:
+        return srgb_encode(linear)
+    if encoding.transfer == "hlg":
+        linear = _system_gamma(linear, encoding, 1 / _HLG_GAMMA)
+    return _encoding(encoding.transfer)(linear)
+
+
+def _system_gamma(light: np.ndarray, encoding: Encoding, gamma: float) -> np.ndarray:
+    """Raise luminance to a power and keep each colour's ratios, as HLG does between scene and display."""
+    luminance = cv2.transform(light, luminance_weights(encoding.gamut))
+    return light * cv2.cvtColor(np.maximum(luminance, 1e-9) ** (gamma - 1), cv2.COLOR_GRAY2RGB)
 
 
 @cache
-def _table(transfer: str) -> np.ndarray:
-    return np.maximum.accumulate(CURVES[transfer][0](_CODES)).astype(np.float32)
+def _decoding(transfer: str) -> CodeTable:
+    return CodeTable(lambda codes: np.maximum.accumulate(curve_of(transfer)(codes)))
+
+
+@cache
+def _encoding(transfer: str) -> LightTable:
+    codes = np.linspace(0, 1, 4097)
+    return LightTable(lambda light: np.interp(light, np.maximum.accumulate(curve_of(transfer)(codes)), codes))
+
+
+_DISPLAY_LIGHT = CodeTable(_srgb_decode)
+_ROLLED_OFF = LightTable(lambda light: srgb_encode(_roll_off(np.maximum(light, 0))))

@@ -1,8 +1,10 @@
 """Decode exactly the frames asked for, as FFmpeg holds them, or say where the file is damaged."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from fractions import Fraction
+from itertools import islice
 from typing import cast
 
 import av
@@ -14,40 +16,51 @@ from av.video.stream import VideoStream
 
 from matting_core.errors import BadFile
 from matting_core.media.clip import Clip
-from matting_core.media.exr import is_whole
 from matting_core.media.source import (
     DECODER_LIMITS,
-    MAX_PIXELS,
-    MAX_SIDE,
+    SIZE_LIMIT,
     THREADS,
     Source,
+    check_size,
     open_container,
     suppress_damage,
 )
 
 _MAX_REORDER = 16  # how far H.264 may store a frame from where it is shown
+_GLIMPSE = 1000  # packets, in which every track that moves has shown two frames
 
 
 def video_stream(source: Source, container: InputContainer) -> VideoStream:
-    """The largest picture track that is not cover art or a thumbnail."""
+    """The picture track: one that moves before a still, then the largest, then the file's default."""
     extras = Disposition.attached_pic | Disposition.timed_thumbnails
     streams = [stream for stream in container.streams.video if not stream.disposition & extras]
     if not streams:
         raise BadFile(f"{source.name} has no video track")
     if not (streams := [stream for stream in streams if stream.cctx]):
         raise BadFile(f"{source.name} is in a video codec that FFmpeg cannot decode")
-    video = max(streams, key=lambda stream: stream.cctx.width * stream.cctx.height)
+    moving = _moving_tracks(source) if len(streams) > 1 else set()
+    video = max(
+        streams,
+        key=lambda s: (s.index in moving, s.cctx.width * s.cctx.height, Disposition.default in s.disposition),
+    )
     width, height = video.cctx.width, video.cctx.height
     if not width:  # a decoder that refuses a size does not tell it
         with open_container(source, decodable=False) as header:
             stated = cast(VideoStream, header.streams[video.index]).cctx
             width, height = stated.width, stated.height
-    limit = f"{MAX_SIDE} pixels a side and {MAX_PIXELS // 10**6} megapixels"
-    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
-        raise BadFile(f"{source.name} is {width}x{height}; the limit is {limit}")
+    check_size(source, width, height)
     if not video.cctx.width:
-        raise BadFile(f"{source.name} is damaged at its start, or past the limit of {limit}")
+        raise BadFile(f"{source.name} is damaged at its start, or past the limit of {SIZE_LIMIT}")
     return video
+
+
+def _moving_tracks(source: Source) -> set[int]:
+    """The indices of the picture tracks that have more than one frame. Few formats state a count."""
+    packets = Counter[int]()
+    with open_container(source) as container, suppress_damage():
+        for packet in islice(container.demux(container.streams.video), _GLIMPSE):
+            packets[packet.stream_index] += bool(packet.size)
+    return {index for index, count in packets.items() if count > 1}
 
 
 def open_decoder(video: VideoStream) -> VideoCodecContext:
@@ -70,7 +83,7 @@ def picture_frame(source: Source, container: InputContainer) -> av.VideoFrame:
     with suppress_damage():
         packet = next(container.demux(video))
         frames = decoder.decode(packet) or decoder.decode(None)
-    if not frames or frames[0].is_corrupt or (decoder.name == "exr" and not is_whole(bytes(packet))):
+    if not frames or frames[0].is_corrupt:
         raise BadFile(f"{source.name} is cut short or damaged")
     return frames[0]
 
@@ -135,8 +148,9 @@ class MovieDecoder(ExitStack):
         """From a key frame on, and no further than the wanted frames need."""
         stamps = self._timeline.stamps
         if key:
-            # MPEG-TS seeks by decoding time, to any packet.
-            early = round(1 / Fraction(self._timeline.tick)) if self._container.format.name == "mpegts" else 0
+            # MPEG's transport and program streams seek by decoding time, to any packet.
+            inexact = self._container.format.name in ("mpegts", "mpeg")
+            early = round(1 / Fraction(self._timeline.tick)) if inexact else 0
             self._container.seek(int(stamps[key]) - early, stream=self._video)
             self._decoder.flush_buffers()
         else:
@@ -165,7 +179,7 @@ class MovieDecoder(ExitStack):
             return
         self.close()
         self._container = self.enter_context(open_container(self._source))
-        self._video = video_stream(self._source, self._container)
+        self._video = cast(VideoStream, self._container.streams[self._clip.track])
         for stream in self._container.streams:
             stream.discard = Discard.default if stream is self._video else Discard.all
         self._decoder = open_decoder(self._video)

@@ -15,7 +15,6 @@ from matting_core.media.matroska import PLACEHOLDER, set_display_size
 from matting_core.media.sound import carry_sound
 from matting_core.media.source import Source, create_container, exact, open_container
 
-_REORDER = 2  # how many frames ahead of its showing x264 or x265 may store one
 _TAGS = {"prores": "ap4h", "hevc": "hvc1"}  # a plain remux writes tags that Apple's software misreads
 
 
@@ -69,10 +68,12 @@ def _join_movie(
         if anamorphic := kind in ("mkv", "webm") and clip.pixel_aspect != "1":
             video.metadata["title"] = PLACEHOLDER
             container.container_options["write_crc32"] = "0"
-        if clip.timecode:
+        if clip.timecode or clip.reel:  # a MOV keeps the reel's name in its timecode track
             container.metadata["timecode"] = clip.timecode_at(frames.start)
+        if clip.reel:
+            video.metadata["reel_name"] = clip.reel
 
-        tracks = [_retimed(parts, clip, frames, video, _REORDER if kind == "mp4" else 0)]
+        tracks = [_retimed(parts, clip, frames, video)]
         if clip.sound_tracks:
             origin = int(timeline.stamps[0]) * Fraction(timeline.tick)
             start, end = (origin + timeline.seconds(index) for index in (frames.start, frames.stop))
@@ -82,29 +83,29 @@ def _join_movie(
         for packet in heapq.merge(*tracks, key=lambda packet: (packet.dts or 0) * packet.time_base):
             container.mux(packet)
     if anamorphic:
-        set_display_size(target, clip.displayed_width, clip.height)
+        shown = clip.without_overscan()
+        set_display_size(target, shown.displayed_width, shown.height)
 
 
-def _retimed(
-    parts: list[Path], clip: Clip, frames: range, video: av.VideoStream, reorder: int
-) -> Iterator[av.Packet]:
-    """The chunks' packets, with the first frame at time 0 and the others as far after it as in the source."""
+def _retimed(parts: list[Path], clip: Clip, frames: range, video: av.VideoStream) -> Iterator[av.Packet]:
+    """The chunks' packets, with the first frame at time 0 and the others as far after it as in the source.
+
+    No output has B-frames, so frames are stored in the order in which they are shown.
+    """
     tick, origin = exact(video.time_base), clip.timeline.seconds(frames.start)
 
     def stamp(index: int) -> int:
         return round((clip.timeline.seconds(index) - origin) / tick)
 
-    stored = frames.start
+    index = frames.start
     for part in parts:
-        first = stored
         with av.open(f"file:{part}") as chunk:
             for packet in chunk.demux(video=0):
                 if packet.pts is None:
                     continue
-                index = first + round(packet.pts * packet.time_base * clip.rate)
                 packet.stream, packet.time_base = video, tick
-                packet.pts, packet.dts = stamp(index), stamp(stored - reorder)
+                packet.pts = packet.dts = stamp(index)
                 packet.duration = stamp(index + 1) - stamp(index)
-                stored += 1
+                index += 1
                 yield packet
-    _check_count(stored - frames.start, frames)
+    _check_count(index - frames.start, frames)

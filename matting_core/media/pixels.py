@@ -2,21 +2,45 @@
 
 import re
 from fractions import Fraction
-from typing import cast
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
 from av import VideoFrame
 from av.filter import Graph
 from av.video.plane import VideoPlane
+from av.video.reformatter import ChromaLocation
 
+from matting_core.media.clip import Clip
 from matting_core.media.color import Encoding, by_strips, srgb_encode, to_depth
-from matting_core.media.yuv import MATRICES, Frame, Yuv, code, parts, to_rgb
+from matting_core.media.excursions import Excursions, add_excursions
+from matting_core.media.yuv import (
+    MATRICES,
+    Frame,
+    Yuv,
+    code,
+    parts,
+    subsample,
+    subsampling,
+    to_rgb,
+    turn,
+    turned,
+)
 from matting_core.ops.regions import around
 
 _READ_DIRECTLY = re.compile(
     r"yuv[aj]?4\d\dp.*|gbra?p.*|gray.*|ya(8|16.e|f\d\d.e)|rgb24|rgba|rgb48.e|rgba64.e"
 )
+
+
+class Picture(NamedTuple):
+    frame: Frame  # straight colour
+    alpha: np.ndarray | None  # None if opaque
+    coded: Yuv | None = None  # as it was decoded, with the excursions that `frame` lacks
+
+    @property
+    def rgb(self) -> np.ndarray:
+        return np.asarray(self.frame)
 
 
 def depth(frame: VideoFrame) -> int:
@@ -27,45 +51,64 @@ def is_float(frame: VideoFrame) -> bool:
     return bool(re.search("f(16|32)", frame.format.name))
 
 
-def unpack(frame: VideoFrame, encoding: Encoding, deep: bool) -> tuple[Frame, np.ndarray | None]:
-    """Straight RGB, and alpha unless the frame is opaque: float32 if `deep`, else uint8."""
-    if frame.format.name in ("yuv420p", "yuvj420p") and not (deep or frame.width % 2 or frame.height % 2):
-        return Yuv(_channels(frame), encoding), None
-    if not _READ_DIRECTLY.fullmatch(frame.format.name):
-        yuv = any(component.is_chroma for component in frame.format.components) and not frame.format.is_rgb
-        layouts = ("yuv444p", "yuv444p16le") if yuv else ("rgba", "rgba64le")
-        frame = frame.reformat(format=layouts[depth(frame) > 8])
-    channels, bits = _channels(frame), depth(frame)
+def is_clear(frame: VideoFrame) -> bool:
+    """Whether the frame has an alpha channel, and it is 0 everywhere."""
+    channels = _channels(_readable(frame))
+    return len(channels) in (2, 4) and not channels[-1].any()
+
+
+def unpack(frame: VideoFrame, clip: Clip) -> Picture:
+    """One of the clip's frames, upright: float32 if the clip is deep, else uint8."""
+    frame, encoding = _readable(frame), clip.encoding
+    channels, bits, dtype = _channels(frame), depth(frame), np.float32 if clip.deep else np.uint8
+    channels = [channel.astype(channel.dtype.newbyteorder("="), copy=False) for channel in channels]
     top = 1 if is_float(frame) else 2**bits - 1
     alpha = channels.pop() if len(channels) in (2, 4) else None
-    if alpha is not None:
-        alpha = None if alpha.min() >= top else np.clip(np.divide(alpha, top, dtype=np.float32), 0, 1)
-    if deep or bits > 8:
-        channels = [channel.astype(np.float32) for channel in channels]
+    if alpha is None or clip.unused_alpha or alpha.min() >= top:
+        alpha = None
+    else:
+        alpha = turn(np.nan_to_num(np.divide(alpha, top, dtype=np.float32)).clip(0, 1), *clip.orientation)
+    cover = None if alpha is None else to_depth(alpha, dtype)
 
     if frame.format.name.startswith("yuv"):
-        rgb = to_rgb(channels, encoding, bits)
-        del channels  # at 4K every copy counts
-    else:
-        rgb = cv2.merge(channels * (3 // len(channels)))
-        if len(channels) == 1 and not encoding.full_range:
-            rgb = (rgb.astype(np.float32) / 2 ** (bits - 8) - 16) / 219
-        elif rgb.dtype != np.uint8:
-            np.divide(rgb, top, out=rgb)
+        coded = turned(Yuv(channels, encoding, bits), *clip.orientation)
+        if encoding.transfer == "linear":
+            return Picture(by_strips(srgb_encode, to_rgb(coded, deep=True)), cover)
+        compact = bits == 8 and subsampling(coded.planes) == (2, 2) and not (frame.width | frame.height) % 2
+        return Picture(coded if compact and not clip.deep else to_rgb(coded, clip.deep), cover, coded)
 
+    rgb = turn(cv2.merge(channels * (3 // len(channels))), *clip.orientation)
     if is_float(frame):
-        np.nan_to_num(rgb, copy=False, posinf=65504, neginf=0)
+        rgb = np.nan_to_num(rgb.astype(np.float32, copy=False), copy=False, posinf=65504, neginf=0)
         if alpha is not None:  # floating-point files are premultiplied
             np.divide(rgb, alpha[..., None], out=rgb, where=alpha[..., None] > 0)
-    elif rgb.dtype != np.uint8:
-        np.clip(rgb, 0, 1, out=rgb)
+    elif not encoding.full_range:
+        rgb = ((rgb.astype(np.float32) / 2 ** (bits - 8) - 16) / 219).clip(0, 1)
+    elif clip.deep or bits > 8:
+        rgb = np.divide(rgb, top, dtype=np.float32)
     if encoding.transfer == "linear":
         rgb = by_strips(srgb_encode, rgb)
-    dtype = np.float32 if deep else np.uint8
-    return to_depth(rgb, dtype), None if alpha is None else to_depth(alpha, dtype)
+    return Picture(to_depth(rgb, dtype), cover)
 
 
-def pack_yuv(picture: Frame, alpha: np.ndarray | None, layout: str, encoding: Encoding) -> VideoFrame:
+def _readable(frame: VideoFrame) -> VideoFrame:
+    """The frame in a layout whose channels can be viewed as arrays."""
+    layout = frame.format
+    if _READ_DIRECTLY.fullmatch(layout.name):
+        return frame
+    if layout.is_rgb or not any(component.is_chroma for component in layout.components):
+        return frame.reformat(format="rgba64le" if depth(frame) > 8 else "rgba")
+    sampling = {(2, 2): 420, (2, 4): 422}.get((layout.chroma_width(4), layout.chroma_height(4)), 444)
+    return frame.reformat(format=f"yuv{sampling}p{'16le' if depth(frame) > 8 else ''}")
+
+
+def pack_yuv(
+    picture: Frame,
+    alpha: np.ndarray | None,
+    layout: str,
+    encoding: Encoding,
+    excursions: Excursions | None = None,
+) -> VideoFrame:
     """A tagged video-range frame of planar YUV from RGB, or from one grey channel.
 
     With `alpha`, the picture must be black beyond the 8 px blocks that it shows, as `bleed` leaves it.
@@ -81,9 +124,10 @@ def pack_yuv(picture: Frame, alpha: np.ndarray | None, layout: str, encoding: En
         planes[3][:] = to_depth(alpha[box], np.uint16) >> (16 - bits)
     channels = picture.planes if isinstance(picture, Yuv) else code(picture, encoding, bits)
     for plane, channel in zip(planes, channels, strict=False):
-        if plane.shape != channel.shape:
-            channel = cv2.resize(channel, plane.shape[::-1], interpolation=cv2.INTER_AREA)
-        plane[:] = channel
+        plane[:] = channel if plane.shape == channel.shape else subsample(channel)
+    if excursions:
+        add_excursions(_channels(frame), excursions, encoding, bits)
+    frame.chroma_location = ChromaLocation.LEFT
     frame.colorspace, frame.color_range = MATRICES[encoding.matrix][2], 1
     frame.color_primaries, frame.color_trc = encoding.primaries_tag, encoding.transfer_tag
     return frame

@@ -31,10 +31,10 @@ def require_ffmpeg() -> None:
 def review_writer(clip: Clip, path: Path) -> Iterator[Write]:
     width, height = _panel_size(clip)
     tags = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "bt709", "color_range": "tv"}
-    x264 = {"vcodec": "libx264", "preset": "veryfast", "crf": 20, "x264-params": "stitchable=1"}
+    x264 = {"vcodec": "libx264", "preset": "veryfast", "crf": 20, "x264-params": "stitchable=1:bframes=0"}
     process = (
         ffmpeg.input("pipe:", format="rawvideo", pix_fmt="rgb24", s=f"{3 * width}x{height}", r=str(clip.rate))
-        .filter("scale", out_color_matrix="bt709", out_range="tv")
+        .filter("scale", out_color_matrix="bt709", out_range="tv", out_h_chr_pos=0)
         .output(f"file:{path}", format="mp4", pix_fmt="yuv420p", **x264, **tags)
         .global_args("-loglevel", "error")
         .run_async(pipe_stdin=True, pipe_stderr=True, overwrite_output=True)

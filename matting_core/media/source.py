@@ -15,6 +15,7 @@ from matting_core.errors import BadFile, InputError
 
 MAX_SIDE = 16384
 MAX_PIXELS = 16384 * 8192  # 12K with an open gate is 12288x8040
+SIZE_LIMIT = f"{MAX_SIDE} pixels a side and {MAX_PIXELS // 10**6} megapixels"
 MAX_HOURS = 24
 THREADS = min(os.cpu_count() or 1, 16)  # of each codec; every thread holds frames of its own
 
@@ -23,8 +24,8 @@ DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS + 2 * 128 * MAX_SIDE)}
 
 # Playlists and concat scripts are formats too; they are left out because they open other files.
 _FORMATS = (
-    "mov,matroska,mxf,mpegts,avi,gif,apng,"
-    "png_pipe,jpeg_pipe,mjpeg,tiff_pipe,dpx_pipe,exr_pipe,webp_pipe,bmp_pipe"
+    "mov,matroska,mxf,mpegts,avi,mpeg,asf,flv,ogg,dv,yuv4mpegpipe,gif,apng,webp_anim,"
+    "png_pipe,jpeg_pipe,mjpeg,tiff_pipe,dpx_pipe,webp_pipe,bmp_pipe"
 )
 
 
@@ -45,8 +46,6 @@ def open_container(source: Source, decodable: bool = True) -> Iterator[InputCont
     with open_file(source) as file:
         head = file.read(12)
         file.seek(0)
-        if head[4:] in (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypavif"):
-            raise BadFile(f"{source.name} is a HEIF or AVIF picture: save it as JPEG, PNG or TIFF")
         # FFmpeg is not told the name, in which it would find protocols, patterns and extensions.
         nameless: Any = SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell)
         try:
@@ -63,6 +62,11 @@ def open_container(source: Source, decodable: bool = True) -> Iterator[InputCont
             raise BadFile(f"{source.name} {_why_unreadable(head, file.seek(0, 2))}") from error
         with container:
             yield container
+
+
+def check_size(source: Source, width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
+        raise BadFile(f"{source.name} is {width}x{height}; the limit is {SIZE_LIMIT}")
 
 
 def raise_if_out_of_memory(error: av.FFmpegError) -> None:

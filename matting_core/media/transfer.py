@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.media.color import Encoding, white_level
+from matting_core.media.color import LEFT, Encoding, white_level
 from matting_core.media.yuv import Frame, Yuv, rgb_matrix, yuv_matrix
 from matting_core.ops.device import PROFILES
 
@@ -28,9 +28,11 @@ def upload(frames: Sequence[Frame], device: torch.device) -> list[Tensor]:
         return list(_send([np.asarray(frame) for frame in frames], device))
     luma = _send([frame.planes[0] for frame in coded], device)
     chroma = _send([plane for frame in coded for plane in frame.planes[1:]], device)
-    matrix = _WHITE * rgb_matrix(coded[0].encoding)
-    tints = torch.stack([u * chroma[::2] + v * chroma[1::2] + shift for _, u, v, shift in matrix.tolist()], 3)
-    rgb = F.interpolate(tints.permute(0, 3, 1, 2), scale_factor=2.0, mode="bilinear").permute(0, 2, 3, 1)
+    encoding, chroma = coded[0].encoding, chroma.float()
+    for axis, siting in zip((2, 1), encoding.siting, strict=True):
+        chroma = _doubled(chroma, axis, siting)
+    matrix = _WHITE * rgb_matrix(encoding)
+    rgb = torch.stack([u * chroma[::2] + v * chroma[1::2] + shift for _, u, v, shift in matrix.tolist()], 3)
     return list(_bytes(rgb.add_(luma[..., None], alpha=float(matrix[0, 0]))))
 
 
@@ -42,16 +44,26 @@ def download(batch: Sequence[Tensor] | Tensor) -> list[np.ndarray]:
 
 
 def download_video(pictures: Tensor, encoding: Encoding) -> list[Yuv]:
-    """Video-range 4:2:0 frames on the CPU, from NxHxWx3 uint8 RGB of even sides on a device."""
+    """Video-range, left-sited 4:2:0 frames on the CPU, from NxHxWx3 uint8 RGB of even sides on a device."""
     rgb = pictures.permute(0, 3, 1, 2).float()
-    halved = F.avg_pool2d(rgb, 2)
+    halved = F.avg_pool2d(F.avg_pool2d(F.pad(rgb, (1, 0, 0, 0), "replicate"), 2, (2, 1)), (1, 2))
     planes = [
         download(_bytes(red * source[:, 0] + green * source[:, 1] + blue * source[:, 2] + shift))
         for source, (red, green, blue, shift) in zip(
             (rgb, halved, halved), yuv_matrix(encoding, 8, _WHITE).tolist(), strict=True
         )
     ]
-    return [Yuv(three, replace(encoding, full_range=False)) for three in zip(*planes, strict=True)]
+    return [
+        Yuv(three, replace(encoding, full_range=False, siting=LEFT)) for three in zip(*planes, strict=True)
+    ]
+
+
+def _doubled(chroma: Tensor, axis: int, siting: float) -> Tensor:
+    """Chroma planes interpolated at every pixel along one axis."""
+    last = chroma.shape[axis] - 1
+    places = ((torch.arange(2 * last + 2, device=chroma.device) - siting) / 2).clamp_(0, last)
+    before, after = (chroma.index_select(axis, at.long()) for at in (places.floor(), places.ceil()))
+    return before.lerp_(after, places.frac() if axis == 2 else places.frac()[:, None])
 
 
 def _send(arrays: Sequence[np.ndarray], device: torch.device) -> Tensor:

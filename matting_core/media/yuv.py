@@ -11,7 +11,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from matting_core.media.color import Encoding, to_depth, white_level
+from matting_core.media.color import LEFT, STRIP, Encoding, to_depth, white_level
 
 # Luma weights of red and blue, and the ITU-T H.273 number.
 MATRICES = {"bt709": (0.2126, 0.0722, 1), "bt601": (0.299, 0.114, 6), "bt2020": (0.2627, 0.0593, 9)}
@@ -19,35 +19,72 @@ MATRICES = {"bt709": (0.2126, 0.0722, 1), "bt601": (0.299, 0.114, 6), "bt2020": 
 
 @dataclass(frozen=True)
 class Yuv:
-    """An 8-bit 4:2:0 picture of even sides, which is half the bytes of RGB. `np.asarray` gives its RGB."""
+    """A picture as planes of code values. `np.asarray` gives its RGB: uint8 for 8 bits, float32 for more."""
 
     planes: Sequence[np.ndarray]
     encoding: Encoding
+    bits: int = 8
 
     @property
     def shape(self) -> tuple[int, ...]:
         return *self.planes[0].shape, 3
 
     def __array__(self, *_: object, **__: object) -> np.ndarray:
-        return to_rgb(self.planes, self.encoding)
+        return to_rgb(self, deep=self.bits > 8)
 
 
-Frame = np.ndarray | Yuv  # HxWx3
+Frame = np.ndarray | Yuv  # HxWx3. As YUV it is 4:2:0 of even sides. Matting is given YUV only of 8 bits
 
 
 def resized(frame: Frame, size: Sequence[int], method: int) -> np.ndarray:
     """RGB of that width and height. YUV is converted once it is small."""
 
-    def scale(pixels: np.ndarray, last_step: int) -> np.ndarray:
+    def halved(pixels: np.ndarray) -> np.ndarray:
         # Halving first is far quicker than averaging by an odd factor, and keeps interpolation from aliasing.
-        exact = method == cv2.INTER_NEAREST or (last_step == cv2.INTER_AREA and not pixels.shape[1] % size[0])
-        while not exact and pixels.shape[1] >= 2 * size[0] and len(pixels) >= 2 * size[1]:
+        while method != cv2.INTER_NEAREST and pixels.shape[1] >= 2 * size[0] and len(pixels) >= 2 * size[1]:
             pixels = cv2.resize(pixels, (pixels.shape[1] // 2, len(pixels) // 2))
-        return cv2.resize(pixels, size, interpolation=last_step)
+        return pixels
+
+    def scale(pixels: np.ndarray) -> np.ndarray:
+        exact = method == cv2.INTER_AREA and not pixels.shape[1] % size[0]
+        return cv2.resize(pixels if exact else halved(pixels), size, interpolation=method)
 
     if not isinstance(frame, Yuv):
-        return scale(frame, method)
-    return to_rgb([*map(scale, frame.planes, (method, cv2.INTER_LINEAR, cv2.INTER_LINEAR))], frame.encoding)
+        return scale(frame)
+    luma, *chroma = frame.planes[0], *map(halved, frame.planes[1:])
+    extent = np.array(chroma[0].shape[::-1])
+    step, off_centre = extent / size, (np.array(frame.encoding.siting) - 0.5) * extent / luma.shape[::-1]
+    grid = np.column_stack([np.diag(step), (step - 1) / 2 - off_centre])
+    return np.asarray(replace(frame, planes=[scale(luma), *(_resample(p, grid, size) for p in chroma)]))
+
+
+def turned(coded: Yuv, transpose: bool, left_right: bool, up_down: bool) -> Yuv:
+    """The picture transposed and then mirrored, which also moves its chroma's siting."""
+    siting = list(coded.encoding.siting[:: -1 if transpose else 1])
+    planes = [turn(plane, transpose, left_right, up_down) for plane in coded.planes]
+    for axis, (mirrored, step) in enumerate(zip((left_right, up_down), subsampling(planes), strict=True)):
+        if mirrored and step > 1:
+            overhang = step * planes[1].shape[1 - axis] - planes[0].shape[1 - axis]
+            siting[axis] = 1 - siting[axis] - overhang / (step - 1)
+    return Yuv(planes, replace(coded.encoding, siting=(siting[0], siting[1])), coded.bits)
+
+
+def turn(pixels: np.ndarray, transpose: bool, left_right: bool, up_down: bool) -> np.ndarray:
+    pixels = cv2.transpose(pixels) if transpose else pixels
+    pixels = cv2.flip(pixels, 1) if left_right else pixels
+    return cv2.flip(pixels, 0) if up_down else pixels
+
+
+def subsampling(planes: Sequence[np.ndarray]) -> tuple[int, int]:
+    """How many pixels across, and how many down, share a chroma sample."""
+    (height, width), (rows, columns) = planes[0].shape, planes[1].shape
+    return -(-width // columns), -(-height // rows)
+
+
+def chroma_grid(coded: Yuv) -> np.ndarray:
+    """The 2x3 affine map from a pixel's x and y to its place in the chroma planes."""
+    step = np.array(subsampling(coded.planes))
+    return np.column_stack([np.diag(1 / step), (1 / step - 1) * coded.encoding.siting])
 
 
 def parts(planes: Sequence[np.ndarray], box: tuple[slice, ...]) -> list[np.ndarray]:
@@ -56,18 +93,45 @@ def parts(planes: Sequence[np.ndarray], box: tuple[slice, ...]) -> list[np.ndarr
     return [plane[box if plane.shape == planes[0].shape else halved] for plane in planes]
 
 
-def to_rgb(planes: Sequence[np.ndarray], encoding: Encoding, bits: int = 8) -> np.ndarray:
-    """HxWx3 RGB from planes of code values: uint8 if they are uint8, and about 0..1 if they are float32."""
-    size = planes[0].shape[::-1]
-    yuv = cv2.merge([plane if plane.shape[::-1] == size else cv2.resize(plane, size) for plane in planes])
-    return cv2.transform(yuv, rgb_matrix(encoding, bits) * white_level(yuv.dtype))
+def to_rgb(coded: Yuv, deep: bool) -> np.ndarray:
+    """HxWx3 RGB, clipped at black and white: float32 if `deep`, else uint8."""
+    matrix, grid = rgb_matrix(coded.encoding, coded.bits), chroma_grid(coded)
+    luma, *chroma = coded.planes
+
+    def rgb(rows: np.ndarray, top: int) -> np.ndarray:
+        if chroma[0].shape == luma.shape:
+            full = [plane[top : top + len(rows)] for plane in chroma]
+        else:
+            moved = grid @ [[1, 0, 0], [0, 1, top], [0, 0, 1]]
+            full = [_resample(plane, moved, rows.shape[::-1]) for plane in chroma]
+        return cv2.transform(cv2.merge([rows, *full]), matrix * white_level(rows.dtype))
+
+    if not deep and coded.bits == 8:
+        return rgb(luma, 0)
+    chroma, result = [plane.astype(np.float32) for plane in chroma], np.empty(coded.shape, np.float32)
+    for top in range(0, len(luma), STRIP):
+        rgb(luma[top : top + STRIP].astype(np.float32), top).clip(0, 1, out=result[top : top + STRIP])
+    return result if deep else to_depth(result, np.uint8)
 
 
 def from_rgb(rgb: np.ndarray, encoding: Encoding) -> Yuv:
-    """Video-range 4:2:0 from HxWx3 uint8 RGB of even sides."""
-    luma, *chroma = code(rgb, encoding)
-    planes = [luma, *(cv2.resize(plane, None, fx=0.5, fy=0.5) for plane in chroma)]
-    return Yuv(planes, replace(encoding, full_range=False))
+    """Video-range, left-sited 4:2:0 from HxWx3 RGB of even sides: 10 bits for HDR and log, else 8."""
+    bits = 10 if encoding.wide else 8
+    luma, *chroma = code(rgb, encoding, bits)
+    return Yuv([luma, *map(subsample, chroma)], replace(encoding, full_range=False, siting=LEFT), bits)
+
+
+def subsample(chroma: np.ndarray) -> np.ndarray:
+    """A full-size plane as left-sited 4:2:0. A sample weighs three columns as 1, 2, 1, and two rows alike."""
+    height, width = chroma.shape
+    padded = cv2.copyMakeBorder(chroma, 0, height % 2, 1, width % 2, cv2.BORDER_REPLICATE)
+    left, right = (cv2.resize(part, None, fx=0.5, fy=0.5) for part in (padded[:, :-1], padded[:, 1:]))
+    return cv2.addWeighted(left, 0.5, right, 0.5, 0)
+
+
+def _resample(plane: np.ndarray, grid: np.ndarray, size: Sequence[int]) -> np.ndarray:
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(plane, grid, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def code(picture: np.ndarray, encoding: Encoding, bits: int = 8) -> Sequence[np.ndarray]:

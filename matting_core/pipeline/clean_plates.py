@@ -10,7 +10,7 @@ import numpy as np
 from matting_core.errors import InputError
 from matting_core.media.clip import Clip
 from matting_core.media.color import to_float, view
-from matting_core.media.probe import probe
+from matting_core.media.probe import as_footage, probe
 from matting_core.media.read import read
 from matting_core.settings import Settings
 
@@ -18,8 +18,8 @@ AVERAGED = 12  # frames of a clip, to take its grain away
 
 
 def probe_clean_plate(path: Path, clip: Clip, settings: Settings) -> Clip:
-    """It comes from the footage's camera, so --input-transfer holds for it too."""
-    plate = probe(path, Settings(fps=clip.timeline.rate, input_transfer=settings.input_transfer))
+    """It comes from the footage's camera, so --input-transfer and --input-range hold for it too."""
+    plate = probe(path, as_footage(clip, settings))
     if abs(plate.displayed_width * clip.height / (plate.height * clip.displayed_width) - 1) > 0.01:
         sizes = (f"{each.displayed_width}x{each.height}" for each in (plate, clip))
         raise InputError(

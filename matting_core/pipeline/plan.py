@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from matting_core.composite.background import probe_background
 from matting_core.composite.keep_and_garbage import check_region
 from matting_core.errors import InputError
 from matting_core.media.clip import Clip
-from matting_core.media.probe import probe
 from matting_core.media.review import require_ffmpeg
 from matting_core.pipeline.clean_plates import probe_clean_plate
 from matting_core.pipeline.naming import choose_outputs
@@ -46,7 +46,7 @@ def plan(clip: Clip, settings: Settings) -> Plan:
     read_hints(settings, clip)
     background = None
     if isinstance(settings.background, Path):
-        background = probe(settings.background, Settings(fps=clip.timeline.rate))
+        background = probe_background(settings.background, clip, settings)
     keep = tuple(check_region(region, clip, range(first, last + 1)) for region in settings.keep)
     garbage = tuple(check_region(region, clip, range(first, last + 1)) for region in settings.garbage)
     plate = probe_clean_plate(settings.clean_plate, clip, settings) if settings.clean_plate else None

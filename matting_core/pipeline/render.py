@@ -12,7 +12,9 @@ from matting_core.composite.layers import CompositeInput, cached_backgrounds, co
 from matting_core.matte.matte import Matte, MattedFrame
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, to_depth
+from matting_core.media.exr import read_header
 from matting_core.media.outputs import open_writer, split_by_memory, video_encoding
+from matting_core.media.read import frame_file
 from matting_core.media.source import Source
 from matting_core.ops.batches import Batcher
 from matting_core.ops.cores import divide_threads
@@ -68,6 +70,8 @@ def render_chunk(
             write = stack.enter_context(in_background(writers, clip.large, batcher.size))
             inputs = composite_inputs(stack, outputs is passes[-1])
             for layers in batcher.map(partial(to_layers, outputs), inputs):
+                if clip.codec == "exr" and "exr" in outputs:
+                    layers.attributes = read_header(frame_file(source, clip, layers.index))
                 write(layers)
                 del layers
                 if clip.large:

@@ -27,11 +27,14 @@ def degrade(rng: RandomFields, picture: Tensor, coded: float) -> Tensor:
 
     lossy = rng.chance(coded)
     step = lossy * rng.chance(0.85) * rng.log_uniform(0.006, 0.07) + 1e-4
-    half = rng.shift(chroma, rng.chance(0.4) * rng.normal(0.4), rng.chance(0.2) * rng.normal(0.3))
+    # Chroma is sited on the left pixel of its pair or between the two, and a few files are tagged wrongly.
+    left, mistagged = 0.5 * rng.chance(0.7), rng.chance(0.4) * rng.normal(0.4)
+    half = rng.shift(chroma, mistagged - left, rng.chance(0.2) * rng.normal(0.3))
     half = blur(F.avg_pool2d(half, 2), rng.chance(0.5) * rng.log_uniform(0.3, 1.1), 3)
     half = _compress(rng, half, step * rng.uniform(0.7, 1.4))
     smooth = F.interpolate(half, scale_factor=2.0, mode="bilinear")
-    chroma = chroma.lerp(F.interpolate(half, scale_factor=2.0).lerp(smooth, rng.chance(0.4)), lossy)
+    read = F.interpolate(half, scale_factor=2.0).lerp(smooth, rng.chance(0.4))
+    chroma = chroma.lerp(rng.shift(read, left, torch.zeros_like(left)), lossy)
     rgb = _mix(torch.cat([_compress(rng, luma, step), chroma], 1), TO_RGB)
     return (rgb.clamp(0, 1) * 255).round() / 255
 

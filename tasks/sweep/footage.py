@@ -27,9 +27,8 @@ _OTHER_FOOTAGE = {
     "stills and folders of frames need 'matteflow run'": PICTURE_SUFFIXES,
     "a sweep does not take this ending; try 'matteflow run'": {".3gp", ".3g2", ".f4v", ".gif", ".m2t", ".qt"},
     "this format cannot be read; convert it first": {
-        *(".ari", ".arx", ".braw", ".cine", ".crm", ".dng", ".nev", ".r3d", ".avif", ".heic", ".heif"),
-        *(".asf", ".dv", ".flv", ".h264", ".h265", ".hevc", ".insv", ".m2v", ".mpeg", ".mpg", ".ogv"),
-        *(".vob", ".wmv", ".y4m"),
+        *(".ari", ".arx", ".braw", ".cine", ".crm", ".dng", ".nev", ".r3d"),
+        *(".h264", ".h265", ".hevc", ".insv", ".m2v"),
     },
 }
 

@@ -120,7 +120,7 @@ def test_a_truncated_picture_fails(tmp_path, name):
         (b"Dear editor,\n" * 50, "is not a video"),
         (b"ffconcat version 1.0\nfile real.ts\n", "is not a video"),
         (b"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nreal.ts\n#EXT-X-ENDLIST\n", "is not a video"),
-        (b"\0\0\0\x18ftypheic" + bytes(64), "HEIF"),
+        (b"\0\0\0\x18ftypheic" + bytes(64), "cut short or damaged"),
     ],
 )
 def test_other_files_named_as_video_fail(tmp_path, monkeypatch, content, message):

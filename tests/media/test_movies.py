@@ -3,19 +3,35 @@
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import pytest
+from av.video.reformatter import ChromaLocation
+from PIL import Image
 from pydantic import TypeAdapter
 
 from matting_core.media.clip import Clip, Timeline, pack
 from matting_core.media.color import to_depth
 from matting_core.media.probe import probe
 from matting_core.media.read import read, read_first
+from matting_core.media.yuv import resized
 from matting_core.pipeline.plan import chunk_ranges
-from tests.footage import GREEN, SHIRT, encode, index_of, screen_clip, screen_frame, subject, true_alpha
+from tests.footage import (
+    GREEN,
+    SHIRT,
+    SPOT,
+    encode,
+    index_of,
+    screen_clip,
+    screen_frame,
+    spot_centre,
+    subject,
+    true_alpha,
+)
 
 NTSC = Fraction(30000, 1001)
 OPEN_GOP = {"x264-params": "open-gop=1:bframes=3:b-adapt=0:scenecut=0"}
+SD = {"matrix": "ITU601", "tags": (2, 2, 2)}
 MOVIES = {
     "h264.mp4": {},
     "open-gop.mp4": {"options": OPEN_GOP},
@@ -45,6 +61,14 @@ MOVIES = {
     "packed.avi": {"codec": "rawvideo", "layout": "yuyv422", "matrix": "ITU601", "tags": (2, 2, 2)},
     "untagged-sd.mp4": {"matrix": "ITU601", "tags": (2, 2, 2)},
     "untagged-hd.mp4": {"size": (1280, 96), "tags": (2, 2, 2)},
+    "mpeg1.mpg": {"codec": "mpeg1video", "options": {"b": "20M", "qmax": "2"}, "sound": ["mp2"], **SD},
+    "mpeg2.mpg": {"codec": "mpeg2video", "options": {"bf": "2"}, "sound": ["mp2"]},
+    "ntsc.vob": {"codec": "mpeg2video", "options": {"bf": "2"}, "sound": ["ac3"], "rate": NTSC},
+    "wmv2.wmv": {"codec": "wmv2", "options": {"b": "20M", "qmax": "2"}, "sound": False, **SD},
+    "h264.flv": {},
+    "vp8.ogv": {"codec": "libvpx", "options": {"b": "20M", "qmax": "4"}, "sound": ["libopus"], **SD},
+    "pal.dv": {"codec": "dvvideo", "size": (720, 576), "sound": False, **SD},
+    "raw.y4m": {"codec": "rawvideo", "sound": False, **SD},
     "late-start.mp4": {"stamps": list(range(250, 290))},
     "variable.mp4": {"tick": Fraction(1, 600), "stamps": [20 * i + i * i // 3 for i in range(40)]},
     "variable.mkv": {"tick": Fraction(1, 1000), "stamps": [40 * i + 200 * (i > 9) for i in range(40)]},
@@ -158,6 +182,60 @@ def test_cover_art_and_data_tracks_are_not_the_picture(tmp_path):
         assert len(file.streams.video) == 2 and file.streams.data
     clip = probe(path)
     assert (clip.frames, clip.width, clip.timecode_at(21)) == (12, 160, "10:00:01:01")
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mov"])
+def test_a_movie_track_is_taken_before_a_larger_still(tmp_path, name):
+    def poster(file, _):
+        track = file.add_stream("mjpeg", 25, width=400, height=400, pix_fmt="yuvj420p")
+        frame = av.VideoFrame(400, 400, "yuvj420p")
+        frame.pts = 0
+        return track.encode(frame) + track.encode(None)
+
+    frames = frames_of(screen_clip(tmp_path / name, prepare=poster))
+    assert [index_of(frame) for frame in frames] == list(range(12))
+
+
+@pytest.mark.parametrize("kind", ["webp", "avif"])
+def test_an_animated_picture_is_a_movie(tmp_path, kind):
+    first, *rest = (Image.fromarray(screen_frame(index)) for index in range(6))
+    first.save(path := tmp_path / f"a.{kind}", save_all=True, append_images=rest, duration=40, quality=90)
+    assert [index_of(frame) for frame in frames_of(path)] == list(range(6))
+    assert [index_of(frame) for frame in frames_of(path, range(4, 6))] == [4, 5]
+    assert abs(colour(frames_of(path)[3], 0.45, 0.7) - SHIRT).max() <= 3
+    assert probe(path).rate == 25
+
+
+def test_a_recording_whose_size_changes_keeps_its_first_size_and_every_shape(tmp_path):
+    with av.open(tmp_path / "call.webm", "w") as target:
+        for index, size in enumerate([(160, 96), (80, 48), (320, 192), (80, 96)]):
+            part = encode(tmp_path / "part.webm", [screen_frame(index, size)], codec="libvpx-vp9")
+            with av.open(part) as file:
+                video = target.streams[0] if index else target.add_stream_from_template(file.streams[0])
+                packet = next(file.demux())
+                packet.stream, packet.pts, packet.dts = video, 40 * index, 40 * index
+                target.mux(packet)
+    *same_shape, narrow = read(tmp_path / "call.webm", probe(tmp_path / "call.webm"), [range(4)])
+    for index, picture in enumerate(same_shape):
+        assert picture.alpha is None and index_of(picture.rgb) == index
+        assert abs(picture.rgb.astype(int) - screen_frame(index)).mean() < 5  # half the size is blurred
+    assert np.flatnonzero(narrow.alpha[0]).tolist() == list(range(40, 120))
+    assert abs(narrow.rgb[:, 40:120].astype(int) - screen_frame(3, (80, 96))).mean() < 4
+
+
+@pytest.mark.parametrize("siting", [ChromaLocation.LEFT, ChromaLocation.CENTER, ChromaLocation.TOPLEFT])
+@pytest.mark.parametrize(
+    ("layout", "turns"), [("yuv420p", 0), ("yuv420p", 1), ("yuv420p", 2), ("yuv420p10le", 3)]
+)
+def test_chroma_is_read_where_its_tag_puts_it(tmp_path, siting, layout, turns):
+    path = encode(
+        tmp_path / "a.mp4", [np.rot90(SPOT, -turns)], layout=layout, siting=siting, options={"crf": "1"},
+        prepare=lambda _, video: video.set_display_rotation(90 * turns),
+    )  # fmt: skip
+    picture = read_first(path, probe(path))
+    assert spot_centre(picture.rgb) == pytest.approx(spot_centre(SPOT), abs=0.08)
+    small = resized(picture.frame, (32, 24), cv2.INTER_AREA)
+    assert 2 * spot_centre(small) + 0.5 == pytest.approx(spot_centre(SPOT), abs=0.12)
 
 
 @pytest.mark.parametrize(

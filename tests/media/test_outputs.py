@@ -10,7 +10,9 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+import OpenEXR
 import pytest
+from av.video.reformatter import ChromaLocation
 from playwright.sync_api import sync_playwright
 
 from matting_core.media.color import to_depth
@@ -19,7 +21,20 @@ from matting_core.media.output_frame import OutputFrame
 from matting_core.media.outputs import open_writer
 from matting_core.media.probe import probe
 from matting_core.media.read import read
-from tests.footage import CLICK, SHIRT, click_time, decode, index_of, screen_clip, times, true_alpha
+from tests.footage import (
+    ACCURATE,
+    CLICK,
+    SHIRT,
+    SPOT,
+    click_time,
+    decode,
+    encode,
+    index_of,
+    screen_clip,
+    spot_centre,
+    times,
+    true_alpha,
+)
 
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
 REVIEW = pytest.param("review.mp4", marks=needs_ffmpeg)
@@ -34,7 +49,9 @@ TIMINGS = {
 def layers_of(index, rgb):
     alpha = to_depth(true_alpha(index, rgb.shape[1::-1]), rgb.dtype)
     trimap = np.where(to_depth(alpha, np.uint8) % 255, 128, to_depth(alpha, np.uint8)).astype(np.uint8)
-    return OutputFrame(f"{index:04}", alpha, foreground=rgb, composite=rgb, source=rgb, trimap=trimap)
+    return OutputFrame(
+        f"{index:04}", alpha, foreground=rgb, composite=rgb, source=rgb, trimap=trimap, index=index
+    )
 
 
 def deliver(source, output, frames=None):
@@ -122,6 +139,70 @@ def test_shape_and_tags(tmp_path, output):
         if output.startswith(("composite", "foreground")):
             assert (frame.colorspace in (5, 6), frame.color_primaries, frame.color_trc) == (True, 1, 1)
         assert frame.color_range == 1 + output.endswith("mkv")
+
+
+@pytest.mark.parametrize("output", ["composite.mp4", "foreground.webm"])
+@pytest.mark.parametrize("transfer", [1, 18])
+def test_chroma_is_written_where_other_readers_expect_it(tmp_path, monkeypatch, output, transfer):
+    monkeypatch.setattr(f"{__name__}.true_alpha", lambda *_: np.full(SPOT.shape[:2], 255, np.uint8))
+    source = encode(tmp_path / "a.mp4", [SPOT] * 2, layout="yuv444p", tags=(1, 1, transfer))
+    with av.open(deliver(source, output)) as file:
+        frame = next(file.decode(video=0))
+    assert frame.chroma_location == ChromaLocation.LEFT
+    shown = frame.to_ndarray(format="rgb24", interpolation=ACCURATE)
+    assert spot_centre(shown) == pytest.approx(spot_centre(SPOT), abs=0.2)  # the other siting is 0.5 off
+
+
+@pytest.mark.parametrize("frames", [2, 3, 9, 10])
+@pytest.mark.parametrize(
+    ("output", "transfer"),
+    [("composite.mp4", 1), ("composite.mp4", 18), pytest.param("review.mp4", 1, marks=needs_ffmpeg)],
+)
+def test_an_mp4_of_any_chunks_starts_at_once_without_its_edit_list(tmp_path, output, transfer, frames):
+    result = deliver(screen_clip(tmp_path / "a.mp4", frames, tags=(1, 1, transfer), sound=False), output)
+    with av.open(result, container_options={"ignore_editlist": "1"}) as file:
+        stamps = [(packet.pts, packet.dts) for packet in file.demux(video=0) if packet.size]
+    assert stamps == [(index * stamps[1][0],) * 2 for index in range(frames)]
+    assert len(decode(result)) == frames
+
+
+@pytest.mark.parametrize(("size", "transfer"), [((1, 40), 1), ((40, 1), 18), ((1, 1), 1), ((3, 5), 18)])
+@pytest.mark.parametrize("output", MOVIES)
+def test_the_smallest_frames_can_be_written(tmp_path, output, size, transfer):
+    source = screen_clip(tmp_path / "a.mkv", 2, size, layout="yuv444p", tags=(1, 1, transfer), sound=False)
+    assert len(decode(deliver(source, output))) == 2
+
+
+def test_hdr10_metadata_is_carried(tmp_path):
+    hdr10 = {
+        "master-display": "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50)",
+        "max-cll": "1000,400",
+    }
+    stated = {"x265-params": ":".join(["log-level=none", *map("=".join, hdr10.items())])}
+    source = screen_clip(
+        tmp_path / "a.mp4", 3, codec="libx265", layout="yuv420p10le", tags=(9, 9, 16), options=stated
+    )
+    assert probe(source).hdr10 == probe(deliver(source, "composite.mp4")).hdr10 == hdr10
+
+
+@pytest.mark.parametrize(
+    ("rate", "timecode", "later"),
+    [
+        (25, "01:00:00:23", "01:00:01:01"),
+        (50, "01:00:00:47", "01:00:01:00"),
+        (Fraction(30000, 1001), "00:00:59;28", "00:01:00;03"),
+    ],
+)
+def test_the_reel_timecode_and_rate_reach_prores_and_exr(tmp_path, rate, timecode, later):
+    source = screen_clip(
+        tmp_path / "a.mov", 5, rate=rate, metadata={"timecode": timecode},
+        prepare=lambda _, video: video.metadata.update(reel_name="A001R2EC"),
+    )  # fmt: skip
+    for output in ("foreground.mov", "exr"):
+        clip = probe(result := deliver(source, output, range(3, 5)))
+        assert (clip.reel, clip.timecode, clip.rate) == ("A001R2EC", later, rate)
+    chromaticities = OpenEXR.File(str(result / "a.0004.exr")).header()["chromaticities"]
+    assert chromaticities == pytest.approx((0.64, 0.33, 0.3, 0.6, 0.15, 0.06, 0.3127, 0.329))
 
 
 def test_a_wrong_set_of_chunks_is_not_joined(tmp_path):

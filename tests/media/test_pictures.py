@@ -3,13 +3,16 @@
 import struct
 import zlib
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import cv2
 import numpy as np
+import OpenEXR
 import pytest
+from PIL import Image
 
-from matting_core.errors import InputError
+from matting_core.errors import BadFile, InputError
 from matting_core.media.color import DISPLAY, to_depth, to_float, to_linear
 from matting_core.media.masks import read_mask, read_trimap
 from matting_core.media.probe import probe
@@ -53,6 +56,65 @@ def test_each_picture_format(tmp_path, name, picture, layout, tolerance):
     assert abs(to_depth(rgb, np.uint8).astype(int) - FRAME).mean() <= tolerance
 
 
+@pytest.mark.parametrize(
+    ("name", "options", "tolerance"),
+    [("a.tga", {}, 0), ("a.tga", {"rle": True, "orientation": 1}, 0), ("a.avif", {"quality": 95}, 3)],
+)
+def test_formats_that_pillow_reads_keep_their_alpha_and_report_damage(tmp_path, name, options, tolerance):
+    rgba = np.dstack([FRAME, true_alpha(5)])
+    Image.fromarray(rgba).save(path := tmp_path / name, **options)
+    picture = read_first(path, probe(path))
+    assert abs(np.dstack([picture.rgb, picture.alpha]).astype(int) - rgba).mean() <= tolerance
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(BadFile, match="cut short or damaged"):
+        probe(path)
+
+
+def test_heic_is_joined_from_its_tiles_set_upright_and_keeps_its_depth_and_tags():
+    """Both files hold `FRAME`, encoded by libheif. The first is stored on its side, in 64 px tiles."""
+    tiled, hlg = (Path(__file__).with_name(name) for name in ("tiled_and_turned.heic", "hlg.heic"))
+    assert abs(still(tiled).astype(int) - FRAME).mean() < 3
+    assert abs(still(hlg) * 255 - FRAME).mean() < 3
+    assert (probe(hlg).encoding.transfer, probe(hlg).encoding.gamut) == ("hlg", "bt2020")
+
+
+def write_exr(path, channels, **header):
+    OpenEXR.File(header, {name: np.ascontiguousarray(c) for name, c in channels.items()}).write(str(path))
+    return path
+
+
+LIGHT = to_linear(FRAME, DISPLAY)
+
+
+@pytest.mark.parametrize(
+    ("header", "gamut"),
+    [({"chromaticities": (0.713, 0.293, 0.165, 0.83, 0.128, 0.044, 0.32168, 0.33767)}, "ap1"),
+     ({"colorInteropID": "lin_ap0_scene"}, "ap0"), ({"chromaticities": (0.0,) * 8}, "bt709"), ({}, "bt709")],
+)  # fmt: skip
+def test_an_exrs_gamut(tmp_path, header, gamut):
+    assert probe(write_exr(tmp_path / "a.exr", {"RGB": LIGHT}, **header)).encoding.gamut == gamut
+
+
+def test_an_exrs_colour_may_be_in_a_layer(tmp_path):
+    layers = {"View.AO": LIGHT * 0, "View.Combined": LIGHT}
+    channels = {f"{layer}.{c}": rgb[..., i] for layer, rgb in layers.items() for i, c in enumerate("RGB")}
+    assert np.array_equal(to_depth(still(write_exr(tmp_path / "a.exr", channels)), np.uint8), FRAME)
+
+
+def test_an_exrs_data_window_may_be_smaller_than_its_display_window(tmp_path):
+    windows = {"displayWindow": ((0, 0), (159, 95)), "dataWindow": ((30, 10), (119, 95))}
+    expected = np.pad(FRAME[10:, 30:120], ((10, 0), (30, 40), (0, 0)))
+    rgb = still(write_exr(tmp_path / "a.exr", {"RGB": LIGHT[10:, 30:120]}, **windows))
+    assert np.array_equal(to_depth(rgb, np.uint8), expected)
+
+
+@pytest.mark.parametrize(("alphas", "unused"), [((0,), True), ((0, 0, 0), True), ((0, 128, 255), False)])
+def test_an_alpha_that_is_zero_throughout_is_unused_but_a_fade_in_is_not(tmp_path, alphas, unused):
+    for index, alpha in enumerate(alphas):
+        save(tmp_path / f"{index}.png", np.dstack([FRAME, flat(alpha)]))
+    assert (read_first(tmp_path, probe(tmp_path)).alpha is None) == unused
+
+
 def test_sixteen_bits_are_all_kept(tmp_path):
     noise = np.random.default_rng(0).integers(0, 65536, (9, 7, 3), np.uint16)
     assert np.array_equal(to_depth(still(save(tmp_path / "a.png", noise)), np.uint16), noise)
@@ -93,6 +155,9 @@ def folder_of(folder, names):
         [f"take 2 [a]%d.{n:04}.jpg" for n in range(998, 1003)],
         ["8.tif", "09.TIF", "10.tif"],
         [f"v2_{n}_beauty.dpx" for n in (86400, 86401)],
+        [f"{n:04}_cam1.png" for n in range(3)],
+        [f"shot010.{n}.v2.png" for n in (999, 1000, 1001)],
+        [f"frame_{n:02}_delay-0.04s.png" for n in range(3)],
     ],
 )
 def test_a_folder_is_read_in_the_order_of_its_numbers(tmp_path, names):
@@ -115,6 +180,8 @@ def test_a_folders_rate_is_recorded_when_assumed(tmp_path):
         (["f1.png", "f10.png"], "lacks frames 2 to 9"),
         (["a1.png", "b2.png"], "more than one run of frames: a1.png and b2.png"),
         (["f1.png", "f01.png"], "more than one run"),
+        (["1_cam1.png", "2_cam1.png", "3_cam1.png", "1_cam2.png"], "more than one run"),
+        (["1_cam1.png", "3_cam1.png"], "lacks frame 2"),
         (["poster.png"], "no numbered pictures"),
     ],
 )
@@ -158,6 +225,16 @@ def test_masks_and_trimaps_however_saved(tmp_path, way):
     mask = read_mask(WAYS[way](tmp_path / "mask.png", MASK * np.uint8(255)), clip)
     assert (mask != MASK).mean() <= allowed
     assert (read_trimap(WAYS[way](tmp_path / "trimap.png", TRIMAP), clip) != TRIMAP).mean() <= allowed
+
+
+def test_a_mask_of_1080_rows_fits_footage_that_was_padded_to_1088(tmp_path):
+    clip = probe(save(tmp_path / "still.png", np.zeros((1088, 1920), np.uint8)))
+    mask = np.zeros((1080, 1920), np.uint8)
+    mask[900:, 500:700] = 255
+    for step in (1, 2):
+        assert np.array_equal(
+            read_mask(mask[::step, ::step], clip), np.pad(mask, ((0, 8), (0, 0)), "edge") > 0
+        )
 
 
 def test_a_trimap_in_colours_is_ambiguous(tmp_path):

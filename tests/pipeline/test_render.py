@@ -1,19 +1,20 @@
 """From a file to outputs, through the shipped network."""
 
-import struct
 import threading
-import zlib
 from fractions import Fraction
 
 import av
 import cv2
 import numpy as np
+import OpenEXR
 import pytest
+from PIL import Image, ImageCms
 
 from matting_core.demo import draw_demo
 from matting_core.errors import InputError
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, Encoding, convert, to_depth, to_float, to_linear
+from matting_core.media.gamuts import gamut_matrix
 from matting_core.media.probe import probe
 from matting_core.media.read import read_first
 from matting_core.pipeline.plan import plan
@@ -127,6 +128,51 @@ def test_log_footage_is_keyed_through_its_curve_and_stays_log(tmp_path):
     assert only_exr(exr)[*CHEST, :3] == pytest.approx(light[CHEST], abs=0.01)
 
 
+@pytest.mark.parametrize(
+    ("log", "layout", "option"),
+    [(True, "yuv422p10le", "auto"), (False, "yuv422p10le", "auto"), (False, "yuv420p", "auto"),
+     (True, "yuv420p", "slog3"), (False, "yuv422p10le", "bt709")],
+)  # fmt: skip
+def test_a_background_behind_log_footage_is_log_encoded_once(tmp_path, log, layout, option):
+    slog3, scenery = Encoding("slog3", "s-gamut3.cine"), np.full((96, 160, 3), BLUE, np.uint8)
+    scenery[80:] = 0
+    in_log = [to_depth(convert(rgb, DISPLAY, slog3), np.uint16) for rgb in (screen_frame(0), scenery)]
+    source = encode(tmp_path / "a.mp4", in_log[:1], layout="yuv422p10le")
+    behind = encode(tmp_path / "b.mp4", [in_log[1] if log else scenery], layout=layout)
+    [composite] = render(source, background=behind, input_transfer="slog3", background_transfer=option)[1:]
+    assert abs(read_first(composite, probe(composite)).rgb - to_float(in_log[1]))[SCREEN].max() < 0.01
+
+
+def test_aces_plates_are_keyed_in_their_gamut_and_movies_of_them_are_rec709(tmp_path):
+    lit = np.uint8(screen_frame(0) * np.linspace(1, 0.9, 160)[:, None])
+    light = to_linear(lit, DISPLAY) @ gamut_matrix("bt709", "ap0").T.astype(np.float32)
+    source = save(tmp_path / "shot" / "1.exr", light, "gbrpf32le").parent
+    exr, composite, png = render(
+        source, "exr", "composite.mp4", "png", background="#143cc8", input_transfer="ACES2065-1"
+    )
+    assert probe(exr).encoding.gamut == "ap0"
+    assert only_exr(exr)[*CHEST, :3] == pytest.approx(light[CHEST], abs=0.01)
+    assert abs(decode(composite)[0, *SCREEN].astype(int) - BLUE).max() <= 3
+    for shown in (decode(composite), pngs(png, "rgb24")):
+        assert abs(shown[0, *CHEST].astype(int) - lit[CHEST]).mean() < 2
+
+
+def test_an_exrs_overscan_and_attributes_reach_the_exr_and_movies_show_its_display_window(tmp_path):
+    display, data = ((0, 0), (143, 87)), ((-10, -6), (149, 89))
+    (tmp_path / "shot").mkdir()
+    for index in range(2):
+        header = {"displayWindow": display, "dataWindow": data, "focus": 2.0 + index, "owner": "Ana"}
+        rgba = np.dstack([to_linear(screen_frame(index), DISPLAY), np.zeros((96, 160), np.float32)])
+        OpenEXR.File(header, {"RGBA": rgba}).write(str(tmp_path / "shot" / f"{index}.exr"))
+    exr, alpha = render(tmp_path / "shot", "exr", "alpha.mkv")
+    last = OpenEXR.File(str(exr / "shot.0001.exr"))
+    assert np.array_equal([last.header()[name] for name in ("displayWindow", "dataWindow")], [display, data])
+    assert (last.header()["focus"], last.header()["owner"]) == (3, "Ana")
+    cover = last.channels()["RGBA"].pixels[..., 3]
+    assert abs(255 * cover - true_alpha(1)).mean() < 6  # although the plates' own alpha is all zero
+    assert abs(255 * cover[6:94, 10:154] - decode(alpha, "gray")[1]).max() <= 1
+
+
 def test_ten_bits_never_pass_through_eight(tmp_path):
     frame = screen_frame(0).astype(np.uint16) * 257
     frame[56:80, 40:104, 0] = 50000 + 64 * np.arange(64)
@@ -157,15 +203,12 @@ def test_what_the_source_has_removed_stays_removed(tmp_path):
 
 
 def test_a_still_keeps_its_colour_profile(tmp_path):
-    red = b"XYZ " + struct.pack(">I3i", 0, 33759, 15807, -69)
-    profile = bytes(16) + b"RGB " + bytes(108) + struct.pack(">I4sII", 1, b"rXYZ", 144, 20) + red
-    data, chunk = (
-        save(tmp_path / "a.png", screen_frame(0)).read_bytes(),
-        b"iCCPP3\0\0" + zlib.compress(profile),
-    )
-    (tmp_path / "a.png").write_bytes(
-        data[:33] + (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) + data[33:]
-    )
+    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    display_p3 = {b"rXYZ": (33759, 15807, -69), b"gXYZ": (19135, 45367, 2745), b"bXYZ": (10296, 4363, 51385)}
+    for tag, xyz in display_p3.items():
+        start = int.from_bytes(profile[profile.index(tag) + 4 :][:4]) + 8
+        profile[start : start + 12] = np.array(xyz, ">i4").tobytes()
+    Image.fromarray(screen_frame(0)).save(tmp_path / "a.png", icc_profile=bytes(profile))
     [composite] = render(tmp_path / "a.png", "composite.png", background="#ff0000")
     assert probe(composite).icc_profile == probe(tmp_path / "a.png").icc_profile != ""
     assert decode(composite)[0, 20, 140] == pytest.approx((234, 51, 35), abs=1)  # sRGB's red in Display P3

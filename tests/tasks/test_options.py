@@ -60,6 +60,17 @@ def from_python(name, text):
 each_way = pytest.mark.parametrize("settings_from", [from_command, from_form, from_python])
 
 
+@pytest.mark.parametrize("text", ["#000000", "white", "grey", "2,3,1"])
+def test_a_screen_colour_with_no_hue_is_refused(text):
+    with pytest.raises(InputError, match="has no hue to key"):
+        Options.parse({"screen_color": text})
+
+
+def test_a_curve_is_recorded_by_its_own_name_and_not_at_its_default():
+    given = {"input_transfer": "S-Log3", "input_range": "AUTO", "background_transfer": ""}
+    assert Options.parse(given).given() == {"input_transfer": "slog3"}
+
+
 @each_way
 @pytest.mark.parametrize("name", ["background", "screen_color"])
 @pytest.mark.parametrize(
@@ -87,6 +98,8 @@ def test_a_colour_is_the_same_however_it_is_typed(settings_from, name, text):
         ("point", "7:640.4, 299.6", ((7, (640, 300)),)),
         ("quality", "BEST", "best"),
         ("input_transfer", "S-Log3", "slog3"),
+        ("input_transfer", "acescg", "ACEScg"),
+        ("background_transfer", "slog3_sgamut3", "S-Log3 S-Gamut3"),
         ("outputs", "Alpha.MP4, png,png", ("alpha.mp4", "png")),
         ("despill", "80%", 0.8),
         ("despill", "0,8", 0.8),
