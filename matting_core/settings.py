@@ -56,7 +56,7 @@ MAX_RADIUS = 100
 TRANSFERS = get_args(Transfer)
 CLIP_SUFFIXES = frozenset({
     ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mxf", ".mts", ".m2ts", ".ts", ".avi",
-    ".mpg", ".mpeg", ".vob", ".wmv", ".asf", ".flv", ".ogv", ".dv", ".y4m",
+    ".mpg", ".mpeg", ".vob", ".wmv", ".asf", ".flv", ".ogv", ".dv",
 })  # fmt: skip
 PICTURE_SUFFIXES = frozenset({
     ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".dpx", ".exr", ".webp", ".bmp",

@@ -30,6 +30,7 @@ from matting_core.ops.threads import in_background
 _X264 = {"preset": "veryfast", "crf": "18", "x264-params": "stitchable=1:bframes=0:cpu-independent=1"}
 # With B-frames, x265 gives random decoding times to a chunk of fewer than three frames.
 _X265 = {"preset": "veryfast", "crf": "18", "x265-params": "log-level=none:open-gop=0:info=0:bframes=0"}
+_X265_LARGE = {"preset": "ultrafast", "crf": "15"}  # as true a picture in half the time, in a larger file
 _LEAN = {
     "x264-params": ":rc-lookahead=1:sync-lookahead=0",
     "x265-params": ":rc-lookahead=1:ref=1:frame-threads=1",
@@ -109,7 +110,7 @@ def encoder_spec(output: str, clip: Clip) -> EncoderSpec:
             )
         case "composite.mp4" if own.wide:
             hdr10 = "".join(f":{name}={value}" for name, value in clip.hdr10.items())
-            x265 = _X265 | {"x265-params": _X265["x265-params"] + hdr10}
+            x265 = _X265 | (_X265_LARGE if clip.large else {}) | {"x265-params": _X265["x265-params"] + hdr10}
             return EncoderSpec(
                 "libx265", x265, lambda f: yuv(f, _padded(f.composite, _SMALLEST), None, "yuv420p10le")
             )

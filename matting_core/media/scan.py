@@ -10,7 +10,8 @@ from av.video.stream import VideoStream
 
 from matting_core.errors import BadFile
 from matting_core.media.clip import Timeline, pack
-from matting_core.media.source import MAX_HOURS, Source, exact, open_file, raise_if_out_of_memory
+from matting_core.media.source import MAX_HOURS, SPARSELY_STAMPED, Source, exact, raise_if_out_of_memory
+from matting_core.media.truncation import ends_early, has_mxf_footer
 from matting_core.settings import MAX_RATE
 
 _HOLE_BYTES = 256  # more than any framing that Matroska puts between two blocks
@@ -23,6 +24,7 @@ def scan(source: Source, container: InputContainer, video: VideoStream, opening:
     stamps, keys = array("q"), array("q")
     holes, hole_sizes = array("q"), array("q")  # the stamps after which bytes went unread, and how many
     packets = reached = 0
+    counted = False  # frames are found by counting from the first, as some have no stamp
 
     def damaged(what: str, stamp: int | None = None) -> BadFile:
         stamp = max(stamps, default=0) if stamp is None else stamp
@@ -54,15 +56,18 @@ def scan(source: Source, container: InputContainer, video: VideoStream, opening:
         raise_if_out_of_memory(error)
         raise damaged("cut short or damaged") from error
 
+    if container.format.name in SPARSELY_STAMPED and 0 < len(stamps) < packets:
+        stamps, keys = _evenly_spaced(video, opening[0], packets), array("q")
+        counted = True
     shown = np.sort(stamps)
-    if not stamps or _ends_early(source, container, video, packets, shown):
+    if not stamps or ends_early(source, container, video, packets, shown):
         # AVI and MXF skip a hole and renumber the frames after it. MXF also pads, so holes prove less.
-        if holes and (container.format.name == "avi" or _has_mxf_footer(source)):
+        if holes and (container.format.name == "avi" or has_mxf_footer(source)):
             raise damaged("damaged", holes[np.argmax(hole_sizes)])
         raise damaged("cut short")
     # AVI has no times of showing, and careless muxers leave them out of other files too.
     reorders = video.cctx.has_b_frames and (avi or video.cctx.name in ("h264", "hevc"))
-    in_decode_order = bool(reorders) and np.array_equal(shown, stamps)
+    in_decode_order = counted or (bool(reorders) and np.array_equal(shown, stamps))
     if not avi:
         shown = shown[shown >= opening[0]]  # an open GOP starts with frames that cannot be decoded
         if len(opening) > 2 and opening == shown[: 2 * len(opening) : 2].tolist():
@@ -96,6 +101,11 @@ def check_duration(source: Source, seconds: float) -> None:
         raise BadFile(f"{source.name} lasts {seconds / 3600:.1f} hours; the limit is {MAX_HOURS}")
 
 
+def _evenly_spaced(video: VideoStream, first: int, count: int) -> "array[int]":
+    step = 1 / (exact(video.guessed_rate) * exact(video.time_base))
+    return array("q", (first + round(index * step) for index in range(count)))
+
+
 def _rate(video: VideoStream, stamps: np.ndarray, tick: Fraction) -> tuple[Fraction, bool]:
     """The frame rate, and whether every frame is within rounding of it."""
     elapsed = stamps - stamps[0]
@@ -110,45 +120,3 @@ def _rate(video: VideoStream, stamps: np.ndarray, tick: Fraction) -> tuple[Fract
     return next(
         (rate for rate in stated if abs(rate / usual - 1) < 0.05), usual.limit_denominator(1001)
     ), False
-
-
-def _ends_early(
-    source: Source, container: InputContainer, video: VideoStream, packets: int, stamps: np.ndarray
-) -> bool:
-    """Whether the file holds less than its header promises. Each format promises something else."""
-    step = np.median(np.diff(stamps)) if len(stamps) > 1 else np.inf
-    size = container.size or 0
-    match container.format.name.split(",")[0]:
-        case "mov":
-            return packets < len(video.index_entries) and packets < sum(
-                e.size > 0 for e in video.index_entries
-            )
-        case "avi":
-            return bool(stamps[-1] + 3 * step < video.frames)
-        case "mxf":
-            return packets < (video.duration or 0)
-        case "mpegts":
-            return all(size % packet for packet in (188, 192, 204))
-        case "matroska":
-            return size < _segment_end(source)
-    return False
-
-
-def _segment_end(source: Source) -> int:
-    """Where a Matroska file says that it ends; 0 if it was streamed and does not say."""
-    with open_file(source) as file:
-        head, found, rest = file.read(1024).partition(b"\x18\x53\x80\x67")
-    if not rest:
-        return 0
-    width = 9 - rest[0].bit_length()
-    unknown = (1 << 7 * width) - 1
-    size = int.from_bytes(rest[:width]) & unknown
-    return 0 if size == unknown else len(head + found) + width + size
-
-
-def _has_mxf_footer(source: Source) -> bool:
-    """Whether the file ends in MXF's random index pack."""
-    with open_file(source) as file:
-        file.seek(max(file.seek(0, 2) - 2**16, 0))
-        tail = file.read()
-    return tail[-int.from_bytes(tail[-4:]) :].startswith(b"\x06\x0e\x2b\x34\x02\x05")

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import IO, Any, Literal, Protocol
 
 import av
-from av.container import InputContainer, OutputContainer
+from av.container import Flags, InputContainer, OutputContainer
 
 from matting_core.errors import BadFile, InputError
 
@@ -24,9 +24,10 @@ DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS + 2 * 128 * MAX_SIDE)}
 
 # Playlists and concat scripts are formats too; they are left out because they open other files.
 _FORMATS = (
-    "mov,matroska,mxf,mpegts,avi,mpeg,asf,flv,ogg,dv,yuv4mpegpipe,gif,apng,webp_anim,"
+    "mov,matroska,mxf,mpegts,avi,mpeg,asf,flv,ogg,dv,gif,apng,webp_anim,"
     "png_pipe,jpeg_pipe,mjpeg,tiff_pipe,dpx_pipe,webp_pipe,bmp_pipe"
 )
+SPARSELY_STAMPED = ("mpeg", "asf")  # formats that need not say when each frame is shown
 
 
 class Source(Protocol):
@@ -61,6 +62,10 @@ def open_container(source: Source, decodable: bool = True) -> Iterator[InputCont
             raise_if_out_of_memory(error)
             raise BadFile(f"{source.name} {_why_unreadable(head, file.seek(0, 2))}") from error
         with container:
+            # FFmpeg can work out the missing times, unless frames may be reordered as freely as in H.264.
+            codecs = {stream.cctx.name for stream in container.streams.video if stream.cctx}
+            if container.format.name in SPARSELY_STAMPED and not codecs & {"h264", "hevc"}:
+                container.flags |= Flags.gen_pts.value
             yield container
 
 

@@ -28,7 +28,7 @@ _OTHER_FOOTAGE = {
     "a sweep does not take this ending; try 'matteflow run'": {".3gp", ".3g2", ".f4v", ".gif", ".m2t", ".qt"},
     "this format cannot be read; convert it first": {
         *(".ari", ".arx", ".braw", ".cine", ".crm", ".dng", ".nev", ".r3d"),
-        *(".h264", ".h265", ".hevc", ".insv", ".m2v"),
+        *(".h264", ".h265", ".hevc", ".insv", ".m2v", ".y4m"),
     },
 }
 

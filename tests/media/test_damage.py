@@ -65,6 +65,26 @@ def test_a_truncated_movie_fails_with_the_place(tmp_path, name, into_packet):
     assert 19 <= reported_frame(path) <= 28
 
 
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        ("a.mpg", "mpeg2video"),
+        ("a.wmv", "wmv2"),
+        ("a.flv", "libx264"),
+        ("a.ogv", "libvpx"),
+        ("a.dv", "dvvideo"),
+    ],
+)
+def test_an_older_format_that_is_cut_anywhere_fails(tmp_path, name, codec):
+    frames = [cv2.resize(frame, (720, 576)) for frame in NOISY[:4]] if name == "a.dv" else NOISY
+    data = encode(path := tmp_path / name, frames, codec=codec, gop=10).read_bytes()
+    assert len(read_all(path)) == len(frames)
+    for share in np.random.default_rng(0).uniform(0.4, 0.9, 6):
+        path.write_bytes(data[: int(share * len(data))])
+        with pytest.raises(BadFile, match=f"{name} is (cut short|damaged)"):
+            read_all(path)
+
+
 @pytest.mark.parametrize("b_frames", ["0", "3"])
 def test_damaged_h264_is_noticed_every_time_on_many_cores(tmp_path, monkeypatch, b_frames):
     monkeypatch.setattr("matting_core.media.decode.THREADS", 16)
