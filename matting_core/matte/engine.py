@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import get_args
 
 from matting_core.errors import InputError
-from matting_core.matte.natural.matter import NaturalMatter
+from matting_core.matte.natural_matter import NaturalMatter
 from matting_core.matte.screen_matter import ScreenMatter
 from matting_core.matte.trimap_matter import TrimapMatter
 from matting_core.models.networks import Networks
@@ -15,8 +15,8 @@ QUALITIES = get_args(Quality)
 
 
 class MattingEngine:
-    """Each matter takes HxWx3 RGB frames, uint8 or float32. `best` has the larger network, averages each
-    matte with that of the frame's mirror image, and filters along motion."""
+    """Each matter takes HxWx3 RGB frames, uint8 or float32. `best` has the larger network, and averages
+    each matte with that of the frame's mirror image."""
 
     def __init__(
         self,

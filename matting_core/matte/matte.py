@@ -64,6 +64,12 @@ def from_arrays(
     return Matte(picture, cover, colour, Grid(CELL, known.permute(2, 0, 1).float()))
 
 
+def empty_matte(picture: Tensor, cell: int = CELL) -> Matte:
+    known = torch.zeros(2, *(-(-length // cell) for length in picture.shape[:2]), device=picture.device)
+    known[0] = 1
+    return Matte(picture, picture.new_zeros(picture.shape[:2]), picture, Grid(cell, known))
+
+
 def _levels(not_empty: Tensor, solid: Tensor) -> Tensor:
     return not_empty.byte() * UNKNOWN + solid.byte() * (SOLID - UNKNOWN)
 

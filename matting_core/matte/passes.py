@@ -1,4 +1,4 @@
-"""One pass of the network over a batch of pictures: on a screen, or with a user's trimap."""
+"""One pass of the network over a batch of pictures: on a screen, with a trimap, or with a mask."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,10 +11,12 @@ from torch.nn import functional as F
 
 from matting_core.matte.matte import Grid, Matte
 from matting_core.matte.reconcile import RoughCells, reconcile
-from matting_core.matte.refine import CoarseStage, refine_tiles
+from matting_core.matte.refine import CoarseStage, Spill, refine_tiles
 from matting_core.matte.window import Window
 from matting_core.media.transfer import upload
+from matting_core.models.encoder_decoder import Coarse
 from matting_core.models.matting_network import MattingNetwork
+from matting_core.models.natural import Hints, NaturalNetwork
 from matting_core.ops.cells import Cells, Seeds, given_seeds, grow
 from matting_core.ops.levels import ramp, white
 from matting_core.ops.tiles import pad
@@ -26,6 +28,7 @@ from matting_core.screen.seeds import screen_seeds, seed_creases
 DIMMEST = 0.3  # for the network, a darker frame, as in a fade, or a darker screen is brightened to this
 SPILL_FLOOR = 0.006  # less than this is left alone, so that most of a subject keeps its exact colour
 KNOWN = (0.4, 0.7)  # the confidence at which a cell starts to be known, and at which it wholly is
+NATURAL_KNOWN = (0.5, 0.85)
 
 
 @torch.inference_mode()
@@ -71,13 +74,13 @@ def on_screen(
     tinted = hue * limit - SPILL_FLOOR
     has_spill = torch.maximum(spill.amax(1, keepdim=True), tinted) > 0
     despills = torch.cat([spill, limit], 1)
-    stage = CoarseStage(window.of(known), despills, has_spill, coarse.guide, gain, axes, window)
+    stage = CoarseStage(window.of(known), coarse.guide, gain, window, Spill(despills, has_spill, axes))
     plates = window.paste(cells.mean, coarse.plate) / gain
     return _mattes(network, pictures, refine_tiles(network, padded, stage), known, plates)
 
 
 @torch.inference_mode()
-def with_trimap(network: MattingNetwork, picture: Tensor, trimap: Tensor, refine: bool) -> Matte:
+def with_trimap(network: MattingNetwork, picture: Tensor, trimap: Tensor, refine: bool = True) -> Matte:
     """The matte of one picture on any background. `trimap` is HxW uint8 of 0, 128 and 255, and is obeyed."""
     padded, cells = _reduce(network, [picture])
     seeds = given_seeds(pad([trimap[..., None]], network.tile, 0).permute(0, 3, 1, 2) / 255, network.cell)
@@ -85,14 +88,26 @@ def with_trimap(network: MattingNetwork, picture: Tensor, trimap: Tensor, refine
     # The trimap decides the cells well inside its known parts, and the network may decide others.
     given = -grow(-(torch.cat([seeds.empty, seeds.solid], 1) == 1).float())
     known = torch.maximum(given, _known(coarse.trimap) * (1 - given.flip(1)))
-    no_spill, no_gain = torch.cat([coarse.spill, coarse.limit], 1), 1 + seeds.key[:, :1]
-    axes, window = limit_axes(seeds.key), Window.whole(known)
-    stage = CoarseStage(known, no_spill, coarse.limit > 0, coarse.guide, no_gain, axes, window)
-    solved = refine_tiles(network, padded, stage, refine)
+    solved = refine_tiles(network, padded, _without_screen(coarse, known), refine)
     (matte,) = _mattes(network, [picture], solved, known, coarse.plate)
     alpha = matte.alpha.masked_fill(trimap == EMPTY, 0).masked_fill(trimap == SOLID, white(picture))
     foreground = picture.where((trimap == SOLID)[..., None], matte.foreground)
     return replace(matte, alpha=alpha, foreground=foreground)
+
+
+@torch.inference_mode()
+def with_hints(network: NaturalNetwork, picture: Tensor, hints: Tensor) -> Matte:
+    """The matte of one picture on any background. `hints` is hxwx2 on its cells: the planes of `Hints`."""
+    padded, cells = _reduce(network, [picture])
+    planes = pad([hints], network.tile // network.cell, 0).permute(0, 3, 1, 2)
+    coarse = network(cells, Hints(*planes.split(1, 1))).coarse
+    known = ramp(coarse.trimap.softmax(1)[:, ::2], *NATURAL_KNOWN)
+    solved = refine_tiles(network, padded, _without_screen(coarse, known))
+    return _mattes(network, [picture], solved, known, coarse.plate)[0]
+
+
+def _without_screen(coarse: Coarse, known: Tensor) -> CoarseStage:
+    return CoarseStage(known, coarse.guide, torch.ones_like(known[:, :1, :1, :1]), Window.whole(known))
 
 
 def _reduce(network: MattingNetwork, pictures: list[Tensor]) -> tuple[Tensor, Cells]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -17,17 +18,21 @@ from matting_core.screen.despill import limit_colour
 ALPHA_NOISE = 0.008  # alpha this close to 0 or 1 is noise, and is drawn the rest of the way
 
 
+class Spill(NamedTuple):
+    amounts: Tensor  # Nx4xhxw: RGB to subtract, and the strength of the colour limit
+    present: Tensor  # Nx1xhxw bool: where either changes a solid subject
+    axes: Tensor  # Nx3x3, of the colour limit
+
+
 @dataclass(frozen=True)
 class CoarseStage:
     """The first stage's results for a batch. Planes are NxCxhxw, on the cells of `window`."""
 
     known: Tensor  # empty and solid, 0..1; between them refinement fades in, so that nothing pops
-    spill: Tensor  # RGB to subtract, and the strength of the colour limit
-    has_spill: Tensor  # bool: where either changes a solid subject
     guide: Tensor
     gain: Tensor  # Nx1x1x1: the network saw the frames this much brighter
-    axes: Tensor  # Nx3x3, of the colour limit
     window: Window  # all beyond it is empty
+    spill: Spill | None = None  # only on a screen
 
 
 def refine_tiles(
@@ -45,16 +50,21 @@ def refine_tiles(
 
     # Bilinear enlargement reaches half a cell further than the halo does.
     ring = math.ceil(halo / cell + 0.5)
-    ringed = (F.pad(part, (ring,) * 4, mode="replicate") for part in (stage.known, stage.spill, stage.guide))
-    known, spills, guides = (part.permute(0, 2, 3, 1).contiguous() for part in ringed)
+
+    def ringed(planes: Tensor) -> Tensor:
+        return F.pad(planes, (ring,) * 4, mode="replicate").permute(0, 2, 3, 1).contiguous()
+
+    known, guides = ringed(stage.known), ringed(stage.guide)
+    spill = stage.spill and stage.spill._replace(amounts=ringed(stage.spill.amounts))
 
     def enlarged(cells: Tensor, tiles: Tiles, margin: int = 0) -> Tensor:
         border = (ring * cell - margin) // fold
         return enlarge_tiles(tiles.cut(cells, tile // cell, ring), cell // fold, border)
 
     def write_foreground(tiles: Tiles, colour: Tensor) -> None:
-        spill, limit = enlarged(spills, tiles)[:, :, None].split(3, 1)
-        colour = limit_colour(colour.sub_(spill), stage.axes[tiles.frame], limit)
+        if spill:
+            light, limit = enlarged(spill.amounts, tiles)[:, :, None].split(3, 1)
+            colour = limit_colour(colour.sub_(light), spill.axes[tiles.frame], limit)
         tiles.paste(foreground, to_pixels(colour, foreground.dtype))
 
     for tiles in Tiles.where(not_empty & not_solid).batches(tile):
@@ -67,6 +77,7 @@ def refine_tiles(
         colour = torch.addcmul(trim(picture, halo // fold), refined.correction, (1 - solid) / gain)
         write_foreground(tiles, colour)
 
-    for tiles in Tiles.where(any_in_tile(stage.has_spill, tile // cell) & ~not_solid).batches(tile):
-        write_foreground(tiles, to_planes(tiles.cut(padded[:, halo:, halo:], tile), fold))
+    if spill:
+        for tiles in Tiles.where(any_in_tile(spill.present, tile // cell) & ~not_solid).batches(tile):
+            write_foreground(tiles, to_planes(tiles.cut(padded[:, halo:, halo:], tile), fold))
     return alphas, foregrounds

@@ -11,7 +11,7 @@ from matting_core.errors import InputError
 from matting_core.matte.graphics import key_graphics
 from matting_core.matte.mask_selection import drop_object, drop_room, fill_core, keep_object
 from matting_core.matte.matte import Matte
-from matting_core.matte.natural.matter import NaturalMatter
+from matting_core.matte.natural_matter import NaturalMatter
 from matting_core.matte.passes import on_screen
 from matting_core.matte.temporal_filter import average_with_mirrored, filter_over_time
 from matting_core.media.transfer import upload

@@ -35,7 +35,8 @@ class EncoderDecoder(nn.Module):
         self.levels = Level(widths, light)
         self.head = conv(widths[0], sum(self.sizes), 1, gain=0.1)
 
-    def forward(self, cells: Cells, seeds: Seeds) -> Coarse:
+    def forward(self, cells: Cells, seeds: Seeds, context: Tensor | None = None) -> Coarse:
+        """`context` has features from another encoder, as many as the finest level's."""
         mean = cells.mean
         plate, subject = fill(torch.cat([mean, mean]), torch.cat([seeds.empty, seeds.solid])).chunk(2)
         on_screen = (seeds.key.amax(1, keepdim=True) > 0).float()
@@ -68,7 +69,8 @@ class EncoderDecoder(nn.Module):
             on_screen.expand_as(seeds.empty),
             contrast / 4,
         ]
-        out = conv_to_planes(self.head, self.levels(conv_from_planes(self.stem, inputs).relu_()))
+        x = conv_from_planes(self.stem, inputs)
+        out = conv_to_planes(self.head, self.levels((x if context is None else x + context).relu_()))
         trimap, shift, cast, tint, limit, keys, weights, bias, features = out.split(self.sizes, 1)
         first = weights[:, :3] + (keys[:, :1] + 0.5) * by_span + (keys[:, 1:] + 0.3) * by_chroma
         spill = (0.2 * cast * (plate - plate.amin(1, keepdim=True)) + 0.02 * tint) * on_screen

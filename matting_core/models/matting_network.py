@@ -2,6 +2,7 @@
 The `paper` layout is that paper's; `fast` and `best` have lighter stages of our own."""
 
 import copy
+import math
 from typing import Self
 
 from torch import Tensor, nn
@@ -41,10 +42,13 @@ class MattingNetwork(nn.Module):
 
     def for_frames(self, pixels: int) -> Self:
         """The same weights, with cells that show a subject at about the scale they were trained on."""
-        network = copy.copy(self)
-        if self.layout == "fast":
-            network.cell = next((cell for least, cell in LARGER_CELLS.items() if pixels > least), self.cell)
-            network.tile = round(self.tile / network.cell) * network.cell
+        larger = (cell for least, cell in LARGER_CELLS.items() if pixels > least and self.layout == "fast")
+        return self.with_cell(next(larger, self.cell))
+
+    def with_cell(self, cell: int) -> Self:
+        """The same weights, on cells of so many pixels."""
+        network, step = copy.copy(self), math.lcm(cell, 4)  # tiles are copied four bytes at a time
+        network.cell, network.tile = cell, round(self.tile / step) * step
         return network
 
     def cells(self, pictures: Tensor) -> Cells:

@@ -13,6 +13,7 @@ from matting_core.errors import InputError
 from matting_core.models import checkpoint
 from matting_core.models.matting_network import LAYOUTS, MattingNetwork
 from matting_core.models.mobilenet import FrozenConvNorm
+from matting_core.models.natural import NaturalNetwork
 from matting_core.models.nldf import SaliencyNetwork
 from matting_core.models.segmenter import Segmenter
 from matting_core.models.tiramisu import TrimapNetwork
@@ -22,9 +23,9 @@ from matting_core.ops.device import precision
 if TYPE_CHECKING:
     from matting_core.models.sam import Sam
 
-N = TypeVar("N", SaliencyNetwork, TrimapNetwork, MemoryNetwork, Segmenter)
+N = TypeVar("N", SaliencyNetwork, TrimapNetwork, MemoryNetwork, Segmenter, NaturalNetwork)
 BY_LAYOUT: dict[str, Callable[[], nn.Module]] = {
-    kind.layout: kind for kind in (SaliencyNetwork, TrimapNetwork, MemoryNetwork, Segmenter)
+    kind.layout: kind for kind in (SaliencyNetwork, TrimapNetwork, MemoryNetwork, Segmenter, NaturalNetwork)
 }
 
 

@@ -12,13 +12,14 @@ import torch
 from matting_core.composite.controls import adjust
 from matting_core.composite.keep_and_garbage import regions
 from matting_core.matte.engine import MattingEngine
-from matting_core.matte.matte import Matte, MattedFrame
-from matting_core.matte.natural.low_resolution import empty_matte
+from matting_core.matte.matte import Matte, MattedFrame, empty_matte
+from matting_core.matte.natural_matter import MaskedFrame
 from matting_core.matte.screen_matter import ScreenFrame
 from matting_core.media.clip import Clip
 from matting_core.media.color import carry_back, view
 from matting_core.media.masks import read_mask, read_trimap
 from matting_core.media.read import Footage, Picture, common, read
+from matting_core.media.transfer import upload
 from matting_core.media.yuv import Frame
 from matting_core.ops.batches import Batcher
 from matting_core.ops.device import PROFILES, pick_device
@@ -27,6 +28,7 @@ from matting_core.ops.trimaps import trimap_from_mask
 from matting_core.pipeline.clean_plates import clean_plates
 from matting_core.pipeline.plan import Plan
 from matting_core.pipeline.screenless import ScreenlessFrames
+from matting_core.screen.keyframes import STRIDE
 from matting_core.settings import Settings, parse_color
 from matting_core.subject.hints import read_painted
 from matting_core.subject.shot import Shot
@@ -46,7 +48,8 @@ def matte_frames(
     """The final mattes of `frames`. A frame's does not depend on the range that it is asked for in."""
     engine = make_engine(settings)
     # A matte depends on its two neighbours', and each of those on the keyframes on either side of it.
-    stride = engine.natural.stride(clip.deep)
+    keyed = any(shot.setups for shot in shots)
+    stride = STRIDE if keyed and settings.quality == "fast" and not clip.deep else 1  # deep frames fill memory
     context = range((frames.start - 1) // stride * stride, -(-frames.stop // stride) * stride + 1)
     wider = common(context, range(shots[0].first, shots[-1].last + 1))
     keeps = regions(settings.keep, plan.keep, clip, frames)
@@ -114,13 +117,13 @@ def _mattes(
     """The mattes of consecutive frames of one shot, so that nothing is blended across a cut."""
     kept = read_masks(store, shot.first, frames) if shot.kept else None
     dropped = read_masks(store, shot.first, frames, "dropped") if shot.dropped else None
+    none: Iterator[np.ndarray | None] = repeat(None)
     if shot.setups:
-        none: Iterator[np.ndarray | None] = repeat(None)
         given = map(ScreenFrame, frames, views, kept or none, dropped or none, plates, repeat(shot.painted))
         return engine.screen.mattes(given, shot.setups, stride, workers)
     if kept:
-        return engine.natural.mattes(views, kept, frames.start, workers)
-    return (empty_matte(np.asarray(frame), engine.device) for frame in views)
+        return engine.natural.mattes(map(MaskedFrame, views, kept, dropped or none), workers)
+    return (empty_matte(*upload([frame], engine.device)) for frame in views)
 
 
 def _has_trimap(index: int, shot: Shot, settings: Settings) -> bool:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from matting_core.matte.natural.matter import STRIDE
 from matting_core.media.clip import Clip
 from matting_core.media.proxies import proxies
 from matting_core.media.read import Footage, common, widen
@@ -15,6 +14,7 @@ from matting_core.models.networks import Networks
 from matting_core.ops.device import pick_device
 from matting_core.pipeline.cuts import find_cuts
 from matting_core.pipeline.shots import Report
+from matting_core.screen.keyframes import STRIDE
 from matting_core.settings import Settings
 from matting_core.subject.candidate_sheet import draw_sheet
 from matting_core.subject.hints import read_hints
@@ -91,7 +91,7 @@ class ShotAnalyser:
             shot = replace(shot, doubt=self._store_masks(tracks, frames) or shot.doubt)
         painted = any(frame in span for frame, _ in self.settings.mask)
         return replace(
-            shot, kept=bool(tracks.kept), painted=painted, dropped=bool(tracks.dropped and shot.setups)
+            shot, kept=bool(tracks.kept), painted=painted, dropped=bool(tracks.dropped)
         )
 
     def _record(self, selection: Selection, frames: range) -> Shot:

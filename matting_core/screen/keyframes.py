@@ -16,6 +16,7 @@ from matting_core.screen.segmentation import Segmentation
 
 T = TypeVar("T")
 
+STRIDE = 4  # frames from one keyframe to the next, where not all are segmented
 UNCHANGED = 0.03  # a pixel that differs by this much from a keyframe's is 1/e as likely to have its label
 CHANGED = 0.02  # of the frame: if more is like neither keyframe, the frame is segmented itself
 
@@ -51,7 +52,7 @@ def _interpolate(
     ):
         return None
     picture = cv2.resize(thumbnail, before.screen.shape[::-1])
-    (earlier, from_before), (later, from_after) = (_carried(end, picture) for end in ends)
+    (earlier, from_before), (later, from_after) = (_warped(end, picture) for end in ends)
     known = np.maximum(
         np.minimum(4 * np.maximum(earlier, later), 1), np.minimum(from_before[..., 2], from_after[..., 2])
     )
@@ -66,7 +67,7 @@ def _interpolate(
     return Segmentation(picture, screen, room, 1 - screen - room - solid, solid, drawn, present)
 
 
-def _carried(keyframe: Segmentation, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _warped(keyframe: Segmentation, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Moved onto the picture by optical flow: how like it the keyframe is, and its screen, room, solid,
     drawn."""
     ours, theirs = (

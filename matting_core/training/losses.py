@@ -53,7 +53,7 @@ def losses(
     area = band.mean((1, 2, 3), keepdim=True)
     band = band * 2 / (area + area.mean() + 1e-3)
 
-    error, coarse_error = _clamped_error(refined.alpha, alpha), _clamped_error(refined.coarse_alpha, alpha)
+    error, coarse_error = clamped_error(refined.alpha, alpha), _clamped_error(refined.coarse_alpha, alpha)
     # The true colours mixed by a wrong alpha miss the picture by the error times their difference.
     span = (lit - background).abs().mean(1, keepdim=True) * band
     pyramid, level = [], error * band
@@ -95,7 +95,7 @@ def _cell_losses(
 
     cover = F.avg_pool2d(alpha, cell)
     cast = F.avg_pool2d((lit - foreground) * alpha, cell) / (cover + 1e-3)
-    over = _clamped_error(coarse.spill, cast)
+    over = clamped_error(coarse.spill, cast)
     named = {
         "trimap": -(classes * belief).sum(1).mean(),
         # Taking a subject's own colour away is worse than leaving some spill.
@@ -107,7 +107,7 @@ def _cell_losses(
     return named, band
 
 
-def _clamped_error(predicted: Tensor, true: Tensor) -> Tensor:
+def clamped_error(predicted: Tensor, true: Tensor) -> Tensor:
     """The error, but none where clamping to 0..1 gives the truth. Unlike a clamp it keeps the gradient."""
     error = predicted - true
     return error * ~(((true <= 0.002) & (error < 0)) | ((true >= 0.998) & (error > 0)))

@@ -6,6 +6,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from matting_core.ops.device import precision
+
 
 class Optimiser:
     """Hidden convolutions learn by Muon (momentum, orthogonalised; Jordan et al., 2024), the rest by Adam.
@@ -88,11 +90,13 @@ class Optimiser:
                 weight.sub_(self.rate[old] * torch.add(change.view(weight.shape), weight, alpha=0.05))
 
 
-def over_backbone(network: nn.Module, device: torch.device) -> Optimiser:
-    """For a decoder on a pretrained `backbone`, whose two coarsest scales are fine-tuned at a tenth of the
+def over_backbone(
+    network: nn.Module, device: torch.device, tuned: tuple[str, ...] = ("scales.3", "scales.4")
+) -> Optimiser:
+    """For a decoder on a pretrained `backbone`, whose `tuned` parts are fine-tuned at a tenth of the
     rate. The finest scales and the filters on single channels cost most to train, and gain least."""
     for name, weight in network.get_submodule("backbone").named_parameters():
-        weight.requires_grad_(name.startswith(("scales.3", "scales.4")) and ".filter." not in name)
+        weight.requires_grad_(name.startswith(tuned) and ".filter." not in name)
     return Optimiser(network, device, lambda name: "head" not in name and "backbone" not in name, 0.1)
 
 
@@ -101,7 +105,7 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
     if matrices.shape[1] > matrices.shape[2]:
         return _orthogonalise(matrices.mT).mT.contiguous()
     x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    x = x.bfloat16() if x.is_cuda else x
+    x = x if precision(x.device) == torch.float32 else x.bfloat16()
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)

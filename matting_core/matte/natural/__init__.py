@@ -1,1 +1,0 @@
-"""Mattes of a masked subject with no screen behind it."""

@@ -1,0 +1,1 @@
+"""Training examples with no screen: photographed subjects, in their own surroundings or in others."""

@@ -1,0 +1,191 @@
+"""One example: a subject, what is around it, and what the network is told."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from matting_core.training.foregrounds import HAIR
+from matting_core.training.scenes.hair import thinned, with_strands
+from matting_core.training.scenes.hints import painted_trimap, spoilt_mask
+from matting_core.training.stages.canvas import Canvas, from_hsv, lit, soften
+
+PHOTOGRAPHED = {2: 0.55, 4: 0.3}  # by the cell's size, the share of subjects left in their own surroundings
+
+
+class Scene(NamedTuple):
+    """All are float32. Pictures are in 0..1."""
+
+    picture: np.ndarray  # HxWx3
+    subject: np.ndarray  # HxWx4, premultiplied
+    hints: np.ndarray  # hxwx2 on cells: the mask and the trimap
+    exact: bool  # it is a composite, so that the subject's edge and colour are truly known
+
+
+@dataclass
+class SceneBuilder:
+    """`pick` gives an HxWx4 uint8 photograph with its subject's alpha. `photos` are RGB backgrounds, and
+    `figures` are drawn ones, as `FigureGenerator` packs them but with their channels last."""
+
+    canvas: Canvas
+    cell: int
+    pick: Callable[[np.random.Generator], np.ndarray]
+    photos: Sequence[np.ndarray]
+    figures: Sequence[np.ndarray]
+
+    def scene(self) -> Scene:
+        canvas, other = self.canvas, None
+        exact = not canvas.chance(PHOTOGRAPHED.get(self.cell, 0.15))
+        if exact:
+            subject, behind = self._subject(), self._background()
+            if canvas.chance(0.25):
+                other = self._cutout(centred=False)
+                behind = _over(other, behind)
+            behind = self._in_same_light(behind, subject)
+        else:
+            rgba, scale = self._view(self.pick(canvas.random), cv2.BORDER_REFLECT)
+            behind, subject = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), _premultiplied(rgba)
+        picture = _over(subject, behind) if exact else behind
+        if not exact and canvas.chance(0.15):
+            picture, subject = (cv2.filter2D(x, -1, kernel) for kernel in [self._streak(3)] for x in (picture, subject))
+        grade = self._grade()
+        picture, subject = cv2.transform(picture, grade[:3]), cv2.transform(subject, grade)
+        return Scene(self._recorded(picture), subject, self._hints(subject[..., 3], other), exact)
+
+    def _subject(self) -> np.ndarray:
+        canvas = self.canvas
+        drawn = canvas.chance(0.2)
+        layer = self._figure() if drawn else self._cutout()
+        if not drawn and canvas.chance(0.4):
+            layer = thinned(canvas, layer, self.cell / 2)
+        for _ in () if drawn else canvas.count(0, 1):
+            layer = with_strands(canvas, layer, self.cell / 2)
+        if canvas.chance(0.35):  # all of it moves, or one side does
+            smeared = cv2.filter2D(layer, -1, self._streak(7))
+            share = (3 * canvas.slope() + canvas.normal(1) + 0.7).clip(0, 1)
+            layer = cv2.blendLinear(layer, smeared, 1 - share, share)
+        return soften(layer, canvas.log_uniform(0.4, 0.5 + self.cell / 4)) if canvas.chance(0.4) else layer
+
+    def _cutout(self, centred: bool = True) -> np.ndarray:
+        """The rim of a photograph's subject holds its old background, so it is cut off."""
+        canvas, rgba = self.canvas, self.pick(self.canvas.random)
+        alpha = cv2.erode(rgba[..., 3], cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+        rgba[..., 3] = cv2.GaussianBlur(alpha, (3, 3), 0.7)
+        rgba, scale = self._view(rgba, cv2.BORDER_CONSTANT, centred)
+        steepness = max(1, scale * canvas.uniform(0.7, 1.5))
+        rgba[..., 3] = ((rgba[..., 3] - 0.5) * steepness + 0.5).clip(0, 1)
+        return _premultiplied(rgba)
+
+    def _figure(self) -> np.ndarray:
+        canvas = self.canvas
+        figure = self.figures[canvas.random.integers(len(self.figures))]
+        alpha, shade, dyed, tint = cv2.split(self._window(figure, canvas.log_uniform(0.6, 1.4) * (self.cell / 4) ** 0.7))
+        hair = np.float32(HAIR[canvas.random.integers(len(HAIR))]) if canvas.chance(0.7) else canvas.paint()
+        body = self._window(self.pick(canvas.random)[..., :3], self.cell)
+        colour = cv2.blendLinear(body, lit(canvas.flat(hair), 0.8 + 0.4 * tint), 1 - dyed, dyed)
+        return _premultiplied(cv2.merge([lit(colour, 2 * shade).clip(0, 1), alpha]))
+
+    def _background(self) -> np.ndarray:
+        canvas, scale = self.canvas, self.cell / 2
+        if canvas.chance(0.12):  # a wall, or a screen
+            screen = from_hsv(canvas.uniform(100, 230), canvas.uniform(0.4, 0.9), canvas.uniform(0.3, 0.9))
+            wall = canvas.flat(screen if canvas.chance(0.3) else canvas.paint())
+            return lit(wall, 1 + 0.1 * canvas.slope() + canvas.uniform(0, 0.1) * canvas.noise(40 * scale, 3))
+        if canvas.chance(0.35):
+            behind = self._window(self.pick(canvas.random)[..., :3], scale * canvas.log_uniform(0.7, 1.5))
+        else:
+            photo = self.photos[canvas.random.integers(len(self.photos))]
+            behind = self._window(photo, max(0.7, scale * canvas.log_uniform(0.4, 1.3)))
+        return soften(behind, scale * canvas.log_uniform(0.4, 3)) if canvas.chance(0.4) else behind
+
+    def _in_same_light(self, behind: np.ndarray, subject: np.ndarray) -> np.ndarray:
+        """Subject and background often share a light, which brings their colours together."""
+        if not self.canvas.chance(0.3):
+            return behind
+        *total, cover = cv2.mean(subject)
+        gain = (np.divide(total, cover + 1e-4) + 0.03) / (np.array(cv2.mean(behind)[:3]) + 0.03)
+        return cv2.transform(behind, np.diag(gain ** self.canvas.uniform(0.3, 0.9))).clip(0, 1)
+
+    def _view(self, rgba: np.ndarray, border: int, centred: bool = True) -> tuple[np.ndarray, float]:
+        """A float32 view of a photograph's subject, near its outline if `centred`, and the view's scale."""
+        canvas = self.canvas
+        scale = self.cell / 2 * canvas.log_uniform(0.65, 1.7)
+        outline = np.argwhere(abs(rgba[::3, ::3, 3] - np.float32(128)) < 110)[:, ::-1] * 3
+        middle = np.array(rgba.shape[1::-1]) / 2
+        centre = outline[int(len(outline) * canvas.uniform(0, 1) ** 1.5)] if len(outline) else middle
+        reach = canvas.size / scale / 2
+        centre = centre + canvas.random.normal(0, 0.3 if centred else 1, 2) * reach
+        slack = np.maximum(middle - 0.95 * reach, 0)
+        centre = np.clip(centre, middle - slack, middle + slack) if centred else centre
+        return self._warped(rgba, centre, scale, canvas.normal(7), border), scale
+
+    def _window(self, picture: np.ndarray, scale: float) -> np.ndarray:
+        centre = self.canvas.random.uniform(0.25, 0.75, 2) * picture.shape[1::-1]
+        return self._warped(picture, centre, scale, self.canvas.normal(15), cv2.BORDER_REFLECT)
+
+    def _warped(self, picture: np.ndarray, centre: np.ndarray, scale: float, degrees: float, border: int) -> np.ndarray:
+        canvas = self.canvas
+        turn = cv2.getRotationMatrix2D((0, 0), degrees, scale)[:, :2] * (canvas.random.choice([-1, 1]), 1)
+        matrix = np.c_[turn, canvas.size / 2 - turn @ centre]
+        warped = cv2.warpAffine(picture, matrix, (canvas.width, canvas.height), borderMode=border)
+        return warped * np.float32(1 / 255)
+
+    def _streak(self, most: float) -> np.ndarray:
+        """A kernel of motion blur, up to `most` cells long."""
+        reach, angle = self.canvas.log_uniform(0.7, most) * self.cell / 2, self.canvas.uniform(0, math.pi)
+        half = math.ceil(reach)
+        end = np.round(reach * np.array([math.cos(angle), math.sin(angle)])).astype(int)
+        kernel = cv2.line(np.zeros((2 * half + 1,) * 2, np.float32), half - end, half + end, (1,))
+        return kernel / kernel.sum()
+
+    def _grade(self) -> np.ndarray:
+        """A 4x4 matrix on premultiplied RGBA that changes exposure, white balance, saturation and black."""
+        canvas, grade = self.canvas, np.eye(4)
+        saturation = canvas.uniform(0, 0.7) if canvas.chance(0.12) else canvas.uniform(0.8, 1.2)
+        exposure = canvas.log_uniform(0.25, 0.8) if canvas.chance(0.1) else canvas.uniform(0.8, 1.05)
+        tint = canvas.tint(0.2 if canvas.chance(0.2) else 0.04)
+        grade[:3, :3] = (saturation * np.eye(3) + (1 - saturation) / 3) * exposure * (tint / tint.max())[:, None]
+        grade[:3, 3] = canvas.chance(0.2) * canvas.uniform(0, 0.15)
+        return grade
+
+    def _recorded(self, picture: np.ndarray) -> np.ndarray:
+        """With a camera's sharpening and noise, and compressed."""
+        canvas = self.canvas
+        pixels = cv2.convertScaleAbs(cv2.max(picture, np.zeros_like(picture)), alpha=255)
+        if canvas.chance(0.3):
+            amount = canvas.uniform(0.2, 1)
+            pixels = cv2.addWeighted(pixels, 1 + amount, soften(pixels, canvas.uniform(0.7, 1.5)), -amount, 0)
+        noise, amount = canvas.random.integers(256, size=pixels.shape, dtype=np.uint8), canvas.log_uniform(0.005, 0.08)
+        pixels = cv2.addWeighted(pixels, 1, noise, amount, -127.5 * amount)
+        if canvas.chance(0.85):
+            coded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, round(canvas.uniform(55, 98))])[1]
+            pixels = np.asarray(cv2.imdecode(coded, cv2.IMREAD_COLOR))
+        return pixels * np.float32(1 / 255)
+
+    def _hints(self, alpha: np.ndarray, other: np.ndarray | None) -> np.ndarray:
+        """A mask; a trimap in its place, as users paint; or both, where part of the picture is ruled out."""
+        canvas = self.canvas
+        cells = Canvas(canvas.width // self.cell, canvas.height // self.cell, canvas.random)
+        size, alpha = (cells.width, cells.height), np.ascontiguousarray(alpha)
+        if canvas.chance(0.12):
+            trimap = painted_trimap(cells, alpha)
+            return cv2.merge([trimap, trimap])
+        mask = spoilt_mask(cells, cv2.resize(alpha, size, interpolation=cv2.INTER_AREA))
+        if other is not None and canvas.chance(0.4):
+            ruled_out = spoilt_mask(cells, cv2.resize(other[..., 3] * (1 - alpha), size, interpolation=cv2.INTER_AREA))
+            return cv2.merge([mask, np.minimum(painted_trimap(cells, alpha), 0) * (ruled_out > 0.5)])
+        if canvas.chance(0.1):
+            return cv2.merge([mask, painted_trimap(cells, alpha) * (cells.noise(40) > 0)])
+        return cv2.merge([mask, np.zeros_like(mask)])
+
+
+def _premultiplied(rgba: np.ndarray) -> np.ndarray:
+    alpha = cv2.extractChannel(rgba, 3)
+    return rgba * cv2.merge([alpha, alpha, alpha, np.ones_like(alpha)])
+
+
+def _over(layer: np.ndarray, behind: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB) + lit(behind, 1 - cv2.extractChannel(layer, 3))

@@ -1,0 +1,129 @@
+"""`matteflow train natural`."""
+
+import math
+import random
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from matting_core.models import checkpoint
+from matting_core.models.natural import Hints, NaturalNetwork
+from matting_core.models.networks import Networks
+from matting_core.models.refinement import trim
+from matting_core.ops.cells import grow
+from matting_core.ops.device import precision
+from matting_core.ops.tiles import Tiles, any_in_tile, enlarge_tiles, to_planes
+from matting_core.training.figures import FigureGenerator, Mix
+from matting_core.training.losses import clamped_error
+from matting_core.training.material import pictures_in, read_picture
+from matting_core.training.optimiser import over_backbone
+from matting_core.training.people import showing_people
+from matting_core.training.salient_objects import salient_pairs
+from matting_core.training.scenes.scene import Scene, SceneBuilder
+from matting_core.training.scenes.soft_labels import soft_labelled
+from matting_core.training.stages.canvas import Canvas
+from matting_core.training.trainer import Trainer
+
+RATE = 1.5e-3
+PEOPLE_REPEATED, OTHERS = 3, slice(None, None, 3)  # which makes people about half of the subjects
+VIEWS = ((2, 80), (4, 64), (2, 96), (4, 80), (2, 80), (4, 64), (8, 48))  # pixels in a cell, and cells in a side
+TILES = 10  # that are refined, for each picture
+FIGURES = Mix(hair=8, fur=4, hard=3, foliage=1, mesh=0.3, veil=0.5, glass=0)
+
+
+def train_natural(trainer: Trainer, data: Path, photos: Path, batch: int | None = None) -> None:
+    """Train on the subjects in `data`: as they were photographed, and before the pictures in `photos`."""
+    pairs, where, seed, batch = salient_pairs(data), trainer.device, trainer.seed, batch or 8
+    pairs = pairs[OTHERS] + PEOPLE_REPEATED * showing_people(pairs)
+    network, labeller = NaturalNetwork(), Networks(where).matting("best")
+    if trainer.start:
+        trainer.initial(network)
+    else:  # one has learnt edges, and the other's backbone has learnt subjects
+        for name in ("fast", "saliency"):
+            tensors, _ = checkpoint.read(checkpoint.SHIPPED / f"{name}.safetensors")
+            network.load_state_dict(tensors, strict=False)
+    optimiser = over_backbone(network, where, ("scales.3.3", "scales.3.4", "scales.3.5"))
+    random.seed(seed)
+    generator = FigureGenerator(448, torch.device("cpu"))
+    figures = [generator.figure(FIGURES).permute(1, 2, 0).contiguous().numpy() for _ in range(min(120, trainer.steps))]
+    backgrounds = [read_picture(path, cv2.IMREAD_COLOR_RGB) for path in pictures_in(photos)]
+
+    def pick(chooser: np.random.Generator) -> np.ndarray:
+        return soft_labelled(pairs[chooser.integers(len(pairs))], labeller, trainer.out / "labels")
+
+    for step, _, rate in trainer.schedule({"natural": optimiser}, f"natural, seed {seed}, batch {batch}"):
+        cell, side = VIEWS[step % len(VIEWS)]
+        canvas = Canvas(cell * side, cell * side, np.random.default_rng([seed, step]))
+        builder = SceneBuilder(canvas, cell, pick, backgrounds, figures)
+        scenes = [builder.scene() for _ in range(batch)]
+        with torch.autocast(where.type, torch.bfloat16, enabled=precision(where) != torch.float32):
+            named = losses(network.with_cell(cell), scenes)
+        optimiser.learn(named, RATE * rate)
+
+
+def losses(network: NaturalNetwork, scenes: list[Scene]) -> dict[str, Tensor]:
+    """The losses by name. Trimaps are judged on every cell, and alpha and colour on some unknown tiles."""
+    device, cell = network.detail.weight.device, network.cell
+    pictures, subjects, hints, exact = (torch.from_numpy(np.stack(part)).to(device) for part in zip(*scenes, strict=True))
+    exact = exact.float()[:, None, None, None]
+    outline, coarse = network(network.cells(pictures), Hints(*hints.permute(0, 3, 1, 2).split(1, 1)))
+
+    cover = F.avg_pool2d(subjects[:, None, ..., 3].contiguous(), cell)
+    empty, solid = (grow(cover) < 0.015).float(), (grow(1 - cover) < 0.02).float()
+    classes = torch.cat([empty, 1 - empty - solid, solid], 1)
+    belief = coarse.trimap.log_softmax(1)
+    band = 1 - (classes * belief.detach().exp() > 0.9).float()[:, ::2].sum(1, keepdim=True)
+    # To call a cell unknown only leaves it to refinement; to put it on the wrong side spoils the matte.
+    wrong_side = (1 - belief.exp()[:, ::2] * 0.999).log() * torch.cat([solid, empty], 1)
+    named = {
+        "outline": -0.25 * (classes * outline.log_softmax(1)).sum(1).mean(),
+        "trimap": -0.25 * (classes * belief).sum(1).mean(),
+        "side": -1.0 * wrong_side.sum(1).mean(),
+    }
+    return named | _edge_losses(network, pictures, subjects, coarse.guide, band, exact)
+
+
+def _edge_losses(
+    network: NaturalNetwork, pictures: Tensor, subjects: Tensor, guide: Tensor, band: Tensor, exact: Tensor
+) -> dict[str, Tensor]:
+    tile, cell, halo, fold = network.tile, network.cell, network.refine.halo, network.refine.fold
+    span, ring = tile // cell, math.ceil(halo / cell + 0.5)
+    marked = any_in_tile(band > 0, span)
+    order = (torch.rand_like(marked, dtype=torch.float32) + marked).flatten().topk(min(TILES * len(band), marked.numel()))
+    tiles = Tiles(*torch.unravel_index(order.indices, marked.shape))
+
+    def cut(frames: Tensor, step: int, margin: int) -> Tensor:
+        """As `Tiles.cut`, but with no need of a margin in the frames, and passing gradients."""
+        offsets, (_, height, width, channels) = torch.arange(-margin, step + margin, device=band.device), frames.shape
+        rows = (tiles.row[:, None] * step + offsets).clamp(0, height - 1) + tiles.frame[:, None] * height
+        columns = (tiles.column[:, None] * step + offsets).clamp(0, width - 1)
+        index = rows[:, :, None] * width + columns[:, None]
+        return frames.reshape(-1, channels).index_select(0, index.flatten()).unflatten(0, index.shape)
+
+    picture = to_planes(cut(pictures, tile, halo), fold)
+    with torch.autocast(band.device.type, enabled=False):
+        guides = enlarge_tiles(cut(guide.permute(0, 2, 3, 1), span, ring), cell // fold, (ring * cell - halo) // fold)
+    refined = network.refine(picture, guides)
+    true_colour, alpha = to_planes(cut(subjects, tile, 0), fold).split(3, 1)
+    weight = F.interpolate(cut(band.permute(0, 2, 3, 1), span, 0).permute(0, 3, 1, 2), scale_factor=cell / fold)[:, None]
+    exact = exact[tiles.frame, None]
+    weight = weight * (0.6 + 0.4 * exact) / (weight.mean() + 0.05)
+
+    error = clamped_error(refined.alpha, alpha).clamp(-1.5, 1.5)
+    colour = trim(picture, halo // fold) + refined.correction
+    shown = (alpha + error).detach().clamp(0, 1)
+    colour_error = (colour * alpha - true_colour).abs() * (0.5 + 0.5 * shown)
+    # What is wrongly kept at least keeps its own colour.
+    drift = refined.correction.abs() * (0.03 + 0.3 * (alpha > 0.98))
+    flat = F.pixel_shuffle((error * weight * exact).flatten(1, 2), fold)
+    return {
+        "alpha": (error.abs() * weight).mean(),
+        "squared": 0.7 * (error.square() * weight).mean(),
+        "coarse": 0.15 * (clamped_error(refined.coarse_alpha, alpha).abs() * weight).mean(),
+        "gradient": 0.5 * (flat.diff(dim=2).abs().mean() + flat.diff(dim=3).abs().mean()),
+        "foreground": 1.5 * ((colour_error * exact + drift) * weight).mean(),
+    }
