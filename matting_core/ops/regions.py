@@ -60,9 +60,18 @@ def corners(region: np.ndarray) -> tuple[Position, Position]:
 
 def innermost_point(region: np.ndarray) -> Position:
     """The position in a region that is furthest from its edge."""
-    depth = distance_to(~np.pad(region, 1))[1:-1, 1:-1]
-    row, column = divmod(int(depth.argmax()), region.shape[1])
-    return (column + 0.5) / region.shape[1], (row + 0.5) / region.shape[0]
+    return spread_points(region, 1)[0]
+
+
+def spread_points(region: np.ndarray, count: int) -> list[Position]:
+    """Positions that lie deep in a region and far from each other, the deepest first."""
+    depth, (height, width) = distance_to(~np.pad(region, 1))[1:-1, 1:-1], region.shape
+    chosen, points = np.zeros_like(region), []
+    for _ in range(count):
+        row, column = divmod(int((depth * distance_to(chosen) ** 2).argmax()), width)
+        chosen[row, column] = True
+        points.append(((column + 0.5) / width, (row + 0.5) / height))
+    return points
 
 
 def covers(region: np.ndarray, place: Position) -> bool:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from matting_core.models.sam import SURE, MaskPrediction, Prompt
-from matting_core.ops.masks import from_cover, to_levels, to_region
+from matting_core.ops.masks import from_cover, to_levels, to_logits, to_region
 from matting_core.ops.regions import (
     SMALLEST,
     colour_bins,
@@ -16,14 +16,18 @@ from matting_core.ops.regions import (
     components,
     components_outside,
     corners,
+    covers,
     dilated,
     innermost_point,
     iou,
+    joined_to,
     share_within,
+    spread_points,
 )
 from matting_core.screen.setups import Setup, screen_at
 from matting_core.settings import MAX_CANDIDATES
 from matting_core.subject.attention import Attention, attention_at
+from matting_core.subject.prompts import whole_object
 from matting_core.subject.proposals.poise import propose
 from matting_core.subject.track_loss import UNCLEAR
 from matting_core.tracking.propagator import Propagator
@@ -33,6 +37,9 @@ PROPOSALS, SEGMENTED = 200, 16  # made, and shown to SAM
 GAIN = 0.06  # a further object must explain this much more of the interest
 CLEAR = 0.6  # the overlap of the chosen objects with the interest, and their persistence
 SECONDARY, MOVING = 0.42, 0.15  # the least attention of a secondary subject, and the least that it moves
+# What is surely salient and touches a subject is added to it, if SAM was in doubt there or if it is large.
+SURELY_SALIENT, DOUBTFUL, GARMENT = 0.9, -2, 0.08  # a saliency, a logit, and a share of the subject's area
+MEMBER = (0.15, 0.8)  # the least and the most of a group that one of its members is
 DISTINCT = 0.6  # two candidates overlap less than this
 
 
@@ -70,6 +77,7 @@ def choose(
     chooser = _Chooser(propagator, shot, samples, setups)
     subjects, fit = chooser.subjects()
     listed, others = list(subjects), chooser.others() if list_all else []
+    listed += [member for subject in subjects if list_all for member in chooser.members(subject)]
     for most_within in (0.7, 1):  # parts of those before come last
         for other in others:
             pairs = [(other.region, earlier.region) for earlier in listed]
@@ -126,7 +134,26 @@ class _Chooser:
             subject = pool[int(gains.argmax())]
             covered |= subject.region
             subjects, fit = _joined(subjects, subject), iou(covered, self.interest)
-        return [*subjects, *self._secondary(covered)][:MAX_CANDIDATES] if subjects else [], fit
+        if not subjects:
+            return [], fit
+        subjects = self._completed([*subjects, *self._secondary(covered)][:MAX_CANDIDATES])
+        return subjects, fit
+
+    def _completed(self, subjects: list[Candidate]) -> list[Candidate]:
+        """With the parts that SAM left out because they lay beyond its box, or are of another material."""
+        whole: list[Candidate] = []
+        for subject in subjects:
+            mask = whole_object(self.propagator, self.view.frame, subject.mask)
+            others = [other.region for other in (*whole, *subjects[len(whole) + 1 :])]
+            taken = np.any([self.screen, *others], 0)
+            salient = (self.view.salient > SURELY_SALIENT) & ~taken
+            added = salient & (to_logits(mask) > DOUBTFUL)
+            for part in components_outside(salient, subject.region, GARMENT * subject.region.mean()):
+                added |= dilated(part, 2) & salient
+            added &= joined_to(added | subject.region, subject.region)
+            mask = np.maximum(mask, from_cover(self.view.salient) * added)
+            whole.append(subject._replace(mask=np.where(taken, subject.mask, mask)))
+        return whole
 
     def _secondary(self, covered: np.ndarray) -> list[Candidate]:
         """Further subjects outside `covered`: those that are fairly salient and move all through the shot,
@@ -150,6 +177,17 @@ class _Chooser:
                         found.append(candidate._replace(mask=np.where(covered, 0, candidate.mask)))
                         covered = covered | candidate.region
         return found
+
+    def members(self, group: Candidate) -> list[Candidate]:
+        """The objects that a mask is made of, such as people who stand together; none if it is one object."""
+        found: list[Candidate] = []
+        for point in spread_points(group.region, 6):
+            if not any(covers(member.region, point) for member in found):
+                masks = map(_without_specks, self.propagator.predict(self.view.frame, Prompt([point])))
+                parts = [mask for mask in masks if MEMBER[0] < share_within(group.region, mask.region) < MEMBER[1]]
+                parts = [part for part in parts if all(iou(part.region, each.region) < 0.3 for each in found)]
+                found += [max(parts, key=lambda part: part.region.sum())] if parts else []
+        return found if len(found) > 1 else []
 
     def others(self) -> list[Candidate]:
         """The other candidates: separate objects on a screen, then the rest by interest, quality and size."""

@@ -5,39 +5,49 @@ from collections.abc import Sequence
 import numpy as np
 
 from matting_core.models.sam import SURE, MaskPrediction, Prompt
-from matting_core.ops.masks import to_levels
-from matting_core.ops.regions import Position, components, corners, covers, dilated, share_within
+from matting_core.ops.masks import to_levels, to_region
+from matting_core.ops.regions import Position, components, corners, covers, dilated, joined_to, share_within, spread_points
 from matting_core.subject.attention import saliency_at
 from matting_core.tracking.propagator import Propagator
 
 UNSURE = 0.7  # SAM's expected quality
 SLIVER = 0.2  # of a salient region: a smaller mask is a detail such as a button, not one person of a group
 BLURRED = 0.4  # a mask's undecided pixels, over its area
-NEAR = 12  # pixels of a mask: a key may keep what lies this near the subject
+WHOLE = 0.8  # a mask that covers this much of an object holds all of it
+GROWTH = 1.5  # the most that completing an object multiplies its area by
 
 
 def mask_in_box(
-    propagator: Propagator,
-    frame: int,
-    box: Sequence[Position],
-    inside: Sequence[Position],
-    outside: Sequence[Position],
+    propagator: Propagator, frame: int, box: Sequence[Position], inside: Sequence[Position]
 ) -> np.ndarray:
     """The levels of SAM's widest mask for a box that is not empty."""
-    predictions = propagator.predict(frame, Prompt(inside, outside, box))
+    predictions = propagator.predict(frame, Prompt(inside, corners=box))
     return to_levels(max(predictions, key=lambda prediction: bool(prediction.logits.max() > 0)).logits)
 
 
-def mask_at_point(
-    propagator: Propagator, frame: int, point: Position, outside: Sequence[Position]
-) -> np.ndarray:
-    """The levels of the whole object at a point. Where SAM is unsure of its extent, saliency gives a box."""
-    prediction = _widest(propagator.predict(frame, Prompt([point], outside)))
+def mask_at_point(propagator: Propagator, frame: int, point: Position, kept: Sequence[np.ndarray]) -> np.ndarray:
+    """The levels of the widest object at a point that does not swallow any of the `kept` regions: a second
+    person and not the pair, a leg and not all who stand near it. Where SAM is unsure of its extent, saliency
+    gives a box."""
+    predictions = propagator.predict(frame, Prompt([point]))
+    if kept:
+        apart = [p for p in predictions if all(share_within(old, p.logits > 0) < WHOLE for old in kept)]
+        return to_levels(_part_at(_widest(apart) if apart else min(predictions, key=_area), point, []).logits)
+    prediction = _widest(predictions)
     for component in _components_at(saliency_at(propagator, frame) > 0.5, point):
-        partial = prediction.quality < UNSURE or _area(prediction) < SLIVER * component.sum()
-        if partial and not any(covers(component, place) for place in outside):
-            return mask_in_box(propagator, frame, corners(component), [point], outside)
+        if prediction.quality < UNSURE or _area(prediction) < SLIVER * component.sum():
+            return mask_in_box(propagator, frame, corners(component), [point])
     return to_levels(prediction.logits)
+
+
+def whole_object(propagator: Propagator, frame: int, mask: np.ndarray) -> np.ndarray:
+    """A mask's levels, with whatever SAM adds to it when given points all over it and no box."""
+    region = to_region(mask)
+    for prediction in propagator.predict(frame, Prompt(spread_points(region, 4))):
+        found = prediction.logits > 0
+        if prediction.quality > UNSURE and share_within(region, found) > WHOLE and found.sum() < GROWTH * region.sum():
+            mask = np.maximum(mask, to_levels(prediction.logits) * dilated(joined_to(found, region), 2))
+    return mask
 
 
 def mask_at_not_point(
@@ -48,21 +58,24 @@ def mask_at_not_point(
     subject: np.ndarray | None,
     screen: np.ndarray | None,
 ) -> np.ndarray | None:
-    """The levels of the widest object at a not-point, short of the subject; None if nothing there is kept."""
-    if subject is not None and not covers(subject if screen is None else dilated(subject, NEAR), point):
-        return None
-    predictions = propagator.predict(frame, Prompt([point], wanted))
+    """The levels of the widest object at a not-point, short of the subject; None if there is none. One that
+    lies beside the subject takes nothing from it."""
+    predictions = propagator.predict(frame, Prompt([point]))
+    predictions += propagator.predict(frame, Prompt([point], wanted)) if wanted else []
     keyed = [] if screen is None else _components_at(dilated(~screen, 1), point)
     if screen is not None and not keyed:  # it is bare screen, or something too thin to show here
         predictions = [prediction for prediction in predictions if _area(prediction) < 0.02 * screen.size]
     parts = [_part_at(prediction, point, keyed) for prediction in predictions]
 
     def spares_subject(region: np.ndarray) -> bool:
-        spares = subject is None or share_within(subject, region) < 0.8
+        spares = subject is None or share_within(subject, region) < WHOLE
         return bool(region.any() and spares and not any(covers(region, place) for place in wanted))
 
     parts = [part for part in parts if spares_subject(part.logits > 0)]
-    return to_levels(_widest(parts).logits) if parts else None
+    if not parts:
+        return None
+    logits = _widest(parts).logits
+    return to_levels(logits if subject is None or covers(subject, point) else np.where(subject, -SURE, logits))
 
 
 def _widest(predictions: list[MaskPrediction]) -> MaskPrediction:

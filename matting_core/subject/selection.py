@@ -61,7 +61,7 @@ class Selector:
             if track.keyframes[0][0] in hints
         ]
         for frame, mask in self._reidentify(shot, elsewhere):
-            selection.tracks.add(frame, mask, kept=False)
+            selection.tracks.drop(frame, mask)
         return selection
 
     def unhinted(self, shot: range) -> Selection:
@@ -129,7 +129,7 @@ class Selector:
         return [(choice.frame, choice.masks[number - 1]) for number in selection.chosen]
 
     def _drop(self, selection: Selection, frame: int, hints: Hints) -> None:
-        """Add a dropped track for each of a frame's not-points that is on something which would be kept."""
+        """Add a dropped track for each of a frame's not-points, so that no other hint brings it back."""
         tracks, setups = selection.tracks, selection.setups
         for point in hints.not_points if tracks.kept or setups else ():
             subject = to_region(tracks.masks(frame)["kept"]) if tracks.kept else None
@@ -137,7 +137,7 @@ class Selector:
             if (
                 mask := mask_at_not_point(self.propagator, frame, point, hints.points, subject, screen)
             ) is not None:
-                tracks.add(frame, mask, kept=False)
+                tracks.drop(frame, mask)
 
     def _reidentify(self, shot: range, keys: list[Keyframe]) -> list[Keyframe]:
         matches = (reidentify(self.propagator, k, _samples(shot)) for k in keys if not self.is_blank(shot))

@@ -1,4 +1,7 @@
-"""Hair and fur that grow from the outline of a photographed subject."""
+"""Hair and fur that grow from the outline of a photographed subject.
+
+Layers are HxWx4 premultiplied float32. `scale` is how many pixels stand for one of the photograph's.
+"""
 
 import math
 
@@ -11,14 +14,13 @@ from matting_core.training.stages.canvas import Canvas, soften
 SEGMENTS, TONES = 8, 6
 
 
-def with_strands(canvas: Canvas, layer: np.ndarray, scale: float) -> np.ndarray:
-    """An HxWx4 premultiplied float32 layer with locks of hair along part of its outline. `scale` is the size
-    of the subject, as the pixels that stand for one of its photograph's."""
+def strands(canvas: Canvas, layer: np.ndarray, scale: float) -> np.ndarray:
+    """A layer to go before the subject: locks of hair or fur along part of its outline."""
     small = cv2.resize(layer, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
     inside = (small[..., 3] > 0.9).view(np.uint8)
     rim = cv2.findNonZero(inside - cv2.erode(inside, np.ones((3, 3), np.uint8)))
     if rim is None or len(rim) < 12:
-        return layer
+        return np.zeros_like(layer)
     rim, fur = rim.reshape(-1, 2), canvas.chance(0.35)
     centre = rim[int(len(rim) * canvas.uniform(0, 1) ** 3)]  # the top is likeliest
     rim = rim[np.hypot(*(rim - centre).T) < scale * canvas.log_uniform(8, 60 if fur else 30)]
@@ -38,8 +40,8 @@ def with_strands(canvas: Canvas, layer: np.ndarray, scale: float) -> np.ndarray:
 
     each = min(round(canvas.log_uniform(1, 16)), 1 + 600 // locks)
     spread = canvas.random.normal(0, scale * canvas.log_uniform(0.6, 3), (2, locks * each, 2)) @ (1, 1j)
-    strands = guides.repeat(each, 0) + spread[0, :, None] + spread[1, :, None] * along
-    points = (16 * np.dstack([strands.real, strands.imag])).astype(np.int32)
+    curves = guides.repeat(each, 0) + spread[0, :, None] + spread[1, :, None] * along
+    points = (16 * np.dstack([curves.real, curves.imag])).astype(np.int32)
 
     # Strands are drawn as cover and shade, and take the colour of their roots or else of some hair.
     drawn = np.zeros((*layer.shape[:2], 3), np.uint8)
@@ -54,40 +56,46 @@ def with_strands(canvas: Canvas, layer: np.ndarray, scale: float) -> np.ndarray:
     if not fur and canvas.chance(0.4):
         colour[..., :3] = HAIR[canvas.random.integers(len(HAIR))]
     tone = (opacity * shaded / (cover + 1) * np.float32(255 / 110)).clip(0, opacity * 2)
-    hair = colour * cv2.merge([tone, tone, tone, opacity])
-    return hair + layer * cv2.merge([1 - opacity] * 4)
+    return colour * cv2.merge([tone, tone, tone, opacity])
 
 
-def thinned(canvas: Canvas, layer: np.ndarray, scale: float) -> np.ndarray:
-    """The layer with its rim thinned into streaks near the top, as long hair is. The streaks keep the
-    photograph's texture, so that a real one does not always mean a hard edge."""
-    size, alpha = (canvas.width, canvas.height), cv2.extractChannel(layer, 3)
-    inside = (alpha > 0.5).view(np.uint8)
+def wisps(canvas: Canvas, layer: np.ndarray, scale: float) -> np.ndarray:
+    """A layer to go behind the subject: the top of it, enlarged and thinned into streaks, as loose hair is.
+    It keeps the photograph's texture, so that a real texture does not always mean a hard edge."""
+    inside = (cv2.extractChannel(layer, 3) > 0.5).view(np.uint8)
     if (places := cv2.findNonZero(inside)) is None or inside.all():
-        return layer
-    depth = cv2.distanceTransform(inside, cv2.DIST_L2, 3)
-    left, top = places.reshape(-1, 2)[int(len(places) * canvas.uniform(0, 0.7) ** 3)]
+        return np.zeros_like(layer)
+    reach, places = scale * canvas.log_uniform(45, 130), places.reshape(-1, 2)
+    top = places[int(len(places) * canvas.uniform(0, 0.6) ** 3)]
+    centre = places[np.hypot(*(places - top).T) < 0.7 * reach].mean(0)
+    growth = np.exp(canvas.random.uniform((0.2, 0.05), (0.8, 0.3)))
+    enlarged = cv2.warpAffine(layer, np.c_[np.diag(growth), centre * (1 - growth)], inside.shape[::-1])
     x, y = (canvas.x + 1) * (canvas.width / 2), (canvas.y + 1) * (canvas.height / 2)
-    near = (2.5 - 2 * np.hypot(x - int(left), y - int(top)) / (scale * canvas.log_uniform(40, 130))).clip(0, 1)
-    width = scale * canvas.log_uniform(4, 30) * near * np.exp(0.5 * canvas.noise(40 * scale)) + 1e-3
+    near = (3 - 2.5 * np.hypot(x - float(centre[0]), y - float(centre[1])) / reach).clip(0, 1)
+    away = cv2.distanceTransform(1 - inside, cv2.DIST_L2, 3)
+    rim = cv2.distanceTransform((enlarged[..., 3] > 0.5).view(np.uint8), cv2.DIST_L2, 3).clip(0, 999)
 
     # Streaks follow the outline, or hang down.
-    follow, angle = canvas.uniform(0, 1), canvas.normal(0.4)
-    across = follow * soften(depth, 2 * scale) + (1 - follow) * (x * math.cos(angle) + y * math.sin(angle))
+    follow, angle = canvas.uniform(0, 1), canvas.normal(0.3)
+    across = follow * soften(away, 2 * scale) + (1 - follow) * (x * math.cos(angle) + y * math.sin(angle))
     across += scale * canvas.log_uniform(0.5, 4) * canvas.noise(scale * canvas.log_uniform(12, 50))
-    periods = canvas.log_uniform(1, 2.5), scale * canvas.log_uniform(2, 7)
+    along = x * math.sin(angle) - y * math.cos(angle)
     fine, locks = (
         cv2.remap(
             canvas.random.standard_normal((32, 128), np.float32),
             across / period,
-            (x * math.sin(angle) - y * math.cos(angle)) / (scale * canvas.log_uniform(12, 60)),
+            along / (scale * canvas.log_uniform(12, 60)),
             cv2.INTER_LINEAR,
             borderMode=cv2.BORDER_WRAP,
         )
-        for period in periods
+        for period in (canvas.log_uniform(1, 2.5), scale * canvas.log_uniform(2, 7))
     )
-    density = np.expm1((depth / width).clip(0, 6) ** canvas.uniform(1, 1.8)) * 1.3
-    streaks = canvas.uniform(0.2, 0.9) * fine + canvas.uniform(0.2, 1) * locks
-    opacity = (1.03 - 1.03 * np.exp(-density * np.exp(streaks))).clip(0, 1)
-    tone = opacity * (1 + canvas.uniform(0, 0.25) * fine * (1.2 - depth / width / 2).clip(0, 1))
-    return layer * cv2.merge([tone, tone, tone, opacity])
+    density = canvas.log_uniform(1, 5) * near * (rim / (rim + away + 1e-3)) ** canvas.uniform(0.6, 1.6)
+    streaks = canvas.uniform(0.2, 0.9) * fine + canvas.uniform(0.2, 1) * locks + 0.5 * canvas.noise(30 * scale)
+    opacity = 1 - np.exp(-density * np.exp(streaks))
+    tone = opacity * (canvas.log_uniform(0.85, 1.3) + canvas.uniform(0, 0.2) * fine + canvas.normal(0.1) * locks)
+    if canvas.chance(0.65):  # or faces and lettering would mostly show twice
+        cover = cv2.merge([enlarged[..., 3]] * 4)
+        blurred = soften(layer, scale * canvas.log_uniform(5, 14)) + np.float32(1e-3) * enlarged + 1e-9
+        enlarged = blurred / cv2.merge([blurred[..., 3]] * 4) * cover
+    return enlarged * cv2.merge([tone, tone, tone, opacity])

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from matting_core.training.foregrounds import HAIR
-from matting_core.training.scenes.hair import thinned, with_strands
+from matting_core.training.scenes.hair import strands, wisps
 from matting_core.training.scenes.hints import painted_trimap, spoilt_mask
 from matting_core.training.stages.canvas import Canvas, from_hsv, lit, soften
 
@@ -41,14 +41,15 @@ class SceneBuilder:
         exact = not canvas.chance(PHOTOGRAPHED.get(self.cell, 0.15))
         if exact:
             subject, behind = self._subject(), self._background()
-            if canvas.chance(0.25):
+            if canvas.chance(0.3):
                 other = self._cutout(centred=False)
                 behind = _over(other, behind)
             behind = self._in_same_light(behind, subject)
         else:
-            rgba, scale = self._view(self.pick(canvas.random), cv2.BORDER_REFLECT)
+            rgba, _ = self._view(self.pick(canvas.random), cv2.BORDER_REFLECT)
             behind, subject = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), _premultiplied(rgba)
-        picture = _over(subject, behind) if exact else behind
+            subject = self._with_hair(subject, 0.25)
+        picture = _over(subject, behind)
         if not exact and canvas.chance(0.15):
             picture, subject = (cv2.filter2D(x, -1, kernel) for kernel in [self._streak(3)] for x in (picture, subject))
         grade = self._grade()
@@ -59,15 +60,18 @@ class SceneBuilder:
         canvas = self.canvas
         drawn = canvas.chance(0.2)
         layer = self._figure() if drawn else self._cutout()
-        if not drawn and canvas.chance(0.4):
-            layer = thinned(canvas, layer, self.cell / 2)
-        for _ in () if drawn else canvas.count(0, 1):
-            layer = with_strands(canvas, layer, self.cell / 2)
+        layer = layer if drawn else self._with_hair(layer, 0.45)
         if canvas.chance(0.35):  # all of it moves, or one side does
             smeared = cv2.filter2D(layer, -1, self._streak(7))
             share = (3 * canvas.slope() + canvas.normal(1) + 0.7).clip(0, 1)
             layer = cv2.blendLinear(layer, smeared, 1 - share, share)
         return soften(layer, canvas.log_uniform(0.4, 0.5 + self.cell / 4)) if canvas.chance(0.4) else layer
+
+    def _with_hair(self, layer: np.ndarray, chance: float) -> np.ndarray:
+        canvas, scale = self.canvas, self.cell / 2
+        if canvas.chance(chance):
+            layer = _over(layer, wisps(canvas, layer, scale))
+        return _over(strands(canvas, layer, scale), layer) if canvas.chance(chance) else layer
 
     def _cutout(self, centred: bool = True) -> np.ndarray:
         """The rim of a photograph's subject holds its old background, so it is cut off."""
@@ -117,7 +121,7 @@ class SceneBuilder:
         middle = np.array(rgba.shape[1::-1]) / 2
         centre = outline[int(len(outline) * canvas.uniform(0, 1) ** 1.5)] if len(outline) else middle
         reach = canvas.size / scale / 2
-        centre = centre + canvas.random.normal(0, 0.3 if centred else 1, 2) * reach
+        centre = centre + canvas.random.normal(0, 0.3 if centred else 0.7, 2) * reach
         slack = np.maximum(middle - 0.95 * reach, 0)
         centre = np.clip(centre, middle - slack, middle + slack) if centred else centre
         return self._warped(rgba, centre, scale, canvas.normal(7), border), scale
@@ -188,4 +192,6 @@ def _premultiplied(rgba: np.ndarray) -> np.ndarray:
 
 
 def _over(layer: np.ndarray, behind: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB) + lit(behind, 1 - cv2.extractChannel(layer, 3))
+    """`behind` is a picture or another layer."""
+    channels, clear = behind.shape[2], 1 - cv2.extractChannel(layer, 3)
+    return (layer if channels == 4 else cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB)) + behind * cv2.merge([clear] * channels)
