@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from matting_core.matte.matte import Matte
-from matting_core.ops.levels import ramp, white
+from matting_core.ops.levels import ramp, rounding, white
 from matting_core.ops.masks import logit
 from matting_core.ops.regions import components, dilated, distance_to, joined_to, share_within
 from matting_core.screen.core_and_garbage import RoughMattes
@@ -17,10 +17,9 @@ SIDE = 512  # of the picture on which objects are told apart, and in whose pixel
 SLACK = 2.5  # how far off a mask's edge may be
 REACH = 20  # a keyed part that stays this near the mask is part of it, such as a finger or a curl
 HAZE = 50  # and a faint one, such as stray hair, this near
-WELL_INSIDE = (
-    0.008,
-    0.018,
-)  # of the diagonal: the depth in a rough mask at which it starts to be solid, and is
+WELL_INSIDE = (0.008, 0.018)  # of the diagonal: the depth in a mask at which it starts to be solid, and is
+NEAR_ROOM = (0.3, 0.2)  # of the longer side: the distance at which the key starts to be limited, and is
+OUTLINE = 1.5  # logits: the segmenter's foreground includes the whole of every pixel on its outline
 
 
 def keep_object(keyed: Matte, logits: np.ndarray, without_screen: Callable[[], Matte]) -> Matte:
@@ -31,7 +30,7 @@ def keep_object(keyed: Matte, logits: np.ndarray, without_screen: Callable[[], M
     share = _enlarged(owned, keyed)
     if (touching := np.clip(4 - apart / SLACK, 0, 1)).any():
         weight = _enlarged(cv2.dilate(touching, np.ones((5, 5), np.uint8)), keyed)
-        return _limited(keyed, without_screen(), weight, share)
+        return _limited(keyed, without_screen(), weight, weight, share)
     return _scaled(keyed, share)
 
 
@@ -42,13 +41,14 @@ def drop_object(keyed: Matte, logits: np.ndarray) -> Matte:
 
 
 def drop_room(keyed: Matte, rough: RoughMattes, without_screen: Callable[[np.ndarray], Matte]) -> Matte:
-    """The garbage matte stops short of the subject. Where what it leaves is room, which no key removes, the
-    edge is taken from `without_screen(logits)`, a matte that is made from a mask."""
+    """Where the subject reaches the room, no key tells them apart, and the screen beside it is seldom well
+    lit. So near there it has no more alpha than `without_screen(logits)`, a matte that is made from a mask."""
     beside = ramp(cv2.dilate(rough.room, np.ones((5, 5), np.uint8)), 0.3, 0.6) * (rough.garbage < 1)
     if not (beside * rough.kept).max() > 0.5:
         return keyed
-    kept = cv2.resize(rough.kept, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
-    return _limited(keyed, without_screen(logit(kept)), _enlarged(beside * (1 - rough.core), keyed))
+    mask = logit(cv2.resize(rough.kept, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)) - OUTLINE
+    near = ramp(distance_to(rough.room > 0.5) / max(rough.room.shape), *NEAR_ROOM)
+    return _limited(keyed, without_screen(mask), _enlarged(near, keyed), unkeyed=_enlarged(beside, keyed))
 
 
 def fill_core(keyed: Matte, logits: np.ndarray) -> Matte:
@@ -56,21 +56,24 @@ def fill_core(keyed: Matte, logits: np.ndarray) -> Matte:
     it."""
     depth = distance_to(logits <= 0) / np.hypot(*logits.shape)
     core, top = _enlarged(ramp(depth, *WELL_INSIDE), keyed), white(keyed.alpha)
-    added, rounding = core * (top - keyed.alpha), 0.5 * (top > 1)
+    added, half = core * (top - keyed.alpha), rounding(keyed.alpha)
     alpha = keyed.alpha + added
     colour = keyed.foreground.float().lerp(keyed.picture.float(), (added / alpha.clamp(min=1e-6))[..., None])
     return replace(
         keyed,
-        alpha=(alpha + rounding).to(keyed.alpha.dtype),
-        foreground=(colour + rounding).to(keyed.alpha.dtype),
+        alpha=(alpha + half).to(keyed.alpha.dtype),
+        foreground=(colour + half).to(keyed.alpha.dtype),
     )
 
 
-def _limited(keyed: Matte, alone: Matte, weight: torch.Tensor, share: torch.Tensor | None = None) -> Matte:
-    """`keyed` times `share`; but as far as the HxW `weight` says, with no more alpha than `alone` has."""
+def _limited(
+    keyed: Matte, alone: Matte, weight: torch.Tensor, unkeyed: torch.Tensor, share: torch.Tensor | None = None
+) -> Matte:
+    """`keyed` times `share`; but as far as `weight` says, with no more alpha than `alone` has. Where `unkeyed`
+    says that no screen is behind the edge, it takes that one's colour too. All three are HxW in 0..1."""
     most = (alone.alpha / (keyed.alpha + 1e-3 * white(keyed.alpha))).clamp(max=1)
     share = (torch.ones_like(most) if share is None else share).lerp(most, weight)
-    own_colour = ((weight < 0.5) | (share > 0.9))[..., None]
+    own_colour = ((unkeyed < 0.5) | (share > 0.9))[..., None]
     return _scaled(replace(keyed, foreground=keyed.foreground.where(own_colour, alone.foreground)), share)
 
 
@@ -112,5 +115,5 @@ def _scaled(keyed: Matte, share: torch.Tensor) -> Matte:
     empty, solid = known[:, : cells.shape[0], : cells.shape[1]]
     empty.masked_fill_(cells == 0, 1)
     solid.masked_fill_(cells < 1, 0)
-    alpha = keyed.alpha * share + 0.5 * (not keyed.alpha.is_floating_point())
+    alpha = keyed.alpha * share + rounding(keyed.alpha)
     return replace(keyed, alpha=alpha.to(keyed.alpha.dtype), grid=keyed.grid._replace(known=known))

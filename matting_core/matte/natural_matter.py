@@ -1,27 +1,36 @@
 """Mattes a masked subject on any background."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
+from torch import Tensor
+from torch.nn import functional as F
 
+from matting_core.matte.averaging import average_with_mirrored, mix, planes_of, premultiplied, with_premultiplied
 from matting_core.matte.matte import Matte, empty_matte
 from matting_core.matte.passes import with_hints
-from matting_core.matte.temporal_filter import average_with_mirrored, filter_over_time
+from matting_core.matte.temporal_filter import filter_over_time
+from matting_core.matte.trimap import predict_trimap
 from matting_core.matte.trimap_matter import TrimapMatter
 from matting_core.media.transfer import upload
 from matting_core.media.yuv import Frame
 from matting_core.models.natural import NaturalNetwork
 from matting_core.models.networks import Networks
+from matting_core.models.tiramisu import TrimapNetwork
+from matting_core.ops.levels import white
+from matting_core.ops.lucas_kanade import halve
+from matting_core.ops.masks import logit
 from matting_core.ops.regions import Crop, corners
 from matting_core.ops.threads import parallel_map
+from matting_core.ops.tiles import to_pixels
 
 CELLS = (2, 4, 6, 8, 12, 16)  # the sizes of cell that the network is run with, in pixels
 BOX_CELLS = 150  # about how many of them lie along the side of a square as large as the subject's box
-MARGIN, SNAP = 12, 8  # cells around that box; and the grid that it lies on, which is the encoder's stride
+SECOND_OPINION = 0.6  # the weight of the larger network at `best`
+MARGIN, SNAP = 16, 8  # cells around that box; and the grid that it lies on, which is the encoder's stride
 
 
 class MaskedFrame(NamedTuple):
@@ -48,19 +57,47 @@ class NaturalMatter:
         if not (mask > 0).any():
             return empty_matte(picture)
         crop, cell = _subject_box(mask, picture.shape)
-        network = self.networks.get(NaturalNetwork).with_cell(cell)
-        size = [-(-length // cell) for length in picture.shape[1::-1]]
-        cells = tuple(slice(side.start // cell, side.stop // cell) for side in crop)
-        guess = np.tanh(cv2.resize(mask, size)[cells] / 2)
-        ruled_out = np.zeros_like(guess) if excluded is None else cv2.resize(excluded, size)[cells] > 1
-        (hints,) = upload([np.dstack([guess, -1 * ruled_out]).astype(np.float32)], picture.device)
-        part = with_hints(network, picture[crop], hints)
+        hints = _hints(mask, excluded, picture.shape, crop, cell)
+        network, part = self.networks.get(NaturalNetwork), picture[crop]
+        matte = with_hints(network.with_cell(cell), part, hints)
         if self.best:
-            part = average_with_mirrored(part, with_hints(network, picture[crop].flip(1), hints.flip(1)))
-        return _in_frame(part, picture, crop)
+            matte = self._with_second_opinion(average_with_mirrored(matte, _finer(network, part.flip(1), hints[:, ::-1], cell)))
+        return _in_frame(matte, picture, crop)
+
+    def _with_second_opinion(self, matte: Matte) -> Matte:
+        """Averaged with what the larger network finds in a trimap around it. That one resolves finer hair but
+        knows no real subjects, so it has no say where the two flatly disagree."""
+        picture, top = matte.picture.cpu().numpy(), white(matte.alpha)
+        mask = logit(cv2.blur(matte.alpha.cpu().numpy() / np.float32(top), (5, 5)))
+        other = self.trimap_matter.solve(picture, predict_trimap(self.networks.get(TrimapNetwork), picture, mask))
+        difference = (other.alpha.float() - matte.alpha) / top
+        return mix(matte, other, SECOND_OPINION * (1 - difference.square()).square())
 
 
-def _subject_box(mask: np.ndarray, shape: tuple[int, ...]) -> tuple[Crop, int]:
+def _hints(mask: np.ndarray, excluded: np.ndarray | None, shape: Sequence[int], crop: Crop, cell: int) -> np.ndarray:
+    """hxwx2 on the cells of a frame's `crop`: the planes of `models.natural.Hints`."""
+    size = [-(-length // cell) for length in shape[1::-1]]
+    cells = tuple(slice(side.start // cell, side.stop // cell) for side in crop)
+    guess = np.tanh(cv2.resize(mask, size)[cells] / 2)
+    ruled_out = np.zeros_like(guess) if excluded is None else cv2.resize(excluded, size)[cells] > 1
+    return np.dstack([guess, -1 * ruled_out]).astype(np.float32)
+
+
+def _finer(network: NaturalNetwork, picture: Tensor, hints: np.ndarray, cell: int) -> Matte:
+    """The matte on the next smaller cells, or of the enlarged picture if there are none."""
+    smaller = CELLS[max(CELLS.index(cell) - 1, 0)]
+    shown = _doubled(picture) if smaller == cell else picture
+    finer_hints = cv2.resize(hints, [-(-length // smaller) for length in shown.shape[1::-1]])
+    matte = with_hints(network.with_cell(smaller), shown, finer_hints)
+    return matte if shown is picture else with_premultiplied(matte, halve(premultiplied(matte)))
+
+
+def _doubled(picture: Tensor) -> Tensor:
+    planes = F.interpolate(planes_of(picture), scale_factor=2.0, mode="bicubic")
+    return to_pixels(planes[:, :, None], picture.dtype)[0]
+
+
+def _subject_box(mask: np.ndarray, shape: Sequence[int]) -> tuple[Crop, int]:
     """The part of a frame that the network is shown, and the size of its cells."""
     low, high = np.array(corners(mask > 0))[:, ::-1] * shape[:2]
     wanted = np.prod(high - low) ** 0.5 / BOX_CELLS
@@ -70,7 +107,7 @@ def _subject_box(mask: np.ndarray, shape: tuple[int, ...]) -> tuple[Crop, int]:
     return tuple(map(slice, starts.astype(int).tolist(), stops.astype(int).tolist())), cell
 
 
-def _in_frame(part: Matte, picture: torch.Tensor, crop: Crop) -> Matte:
+def _in_frame(part: Matte, picture: Tensor, crop: Crop) -> Matte:
     """The matte of a whole picture, which is empty but for the `part` in `crop`."""
     whole, (cell, known) = empty_matte(picture, part.grid.cell), part.grid
     foreground = picture.clone()

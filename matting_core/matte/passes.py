@@ -19,6 +19,7 @@ from matting_core.models.matting_network import MattingNetwork
 from matting_core.models.natural import Hints, NaturalNetwork
 from matting_core.ops.cells import Cells, Seeds, given_seeds, grow
 from matting_core.ops.levels import ramp, white
+from matting_core.ops.regions import joined_to
 from matting_core.ops.tiles import pad
 from matting_core.ops.trimaps import EMPTY, SOLID
 from matting_core.screen.core_and_garbage import RoughMattes
@@ -68,12 +69,12 @@ def on_screen(
         coarse.spill * ramp(coarse.spill, SPILL_FLOOR, 2 * SPILL_FLOOR) * (min(despill, 1) * strength / gain)
     )
     axes = limit_axes(seeds.key, 1 - beyond)
-    hue = excess(shown.mean, axes)
-    limit = ramp(coarse.limit, 0.1, 0.9).maximum(edge_limit(hue, window.of(known[:, 1:])))
+    at_edges, tolerance = edge_limit(shown.mean, axes, window.of(known[:, 1:]), max(known.shape[2:]))
+    limit = ramp(coarse.limit, 0.1, 0.9).maximum(at_edges)
     limit = (limit * min(despill, 1) * (1 - beyond) + beyond) * strength
-    tinted = hue * limit - SPILL_FLOOR
+    tinted = excess(shown.mean, axes) * limit - SPILL_FLOOR
     has_spill = torch.maximum(spill.amax(1, keepdim=True), tinted) > 0
-    despills = torch.cat([spill, limit], 1)
+    despills = torch.cat([spill, limit, tolerance], 1)
     stage = CoarseStage(window.of(known), coarse.guide, gain, window, Spill(despills, has_spill, axes))
     plates = window.paste(cells.mean, coarse.plate) / gain
     return _mattes(network, pictures, refine_tiles(network, padded, stage), known, plates)
@@ -96,14 +97,21 @@ def with_trimap(network: MattingNetwork, picture: Tensor, trimap: Tensor, refine
 
 
 @torch.inference_mode()
-def with_hints(network: NaturalNetwork, picture: Tensor, hints: Tensor) -> Matte:
+def with_hints(network: NaturalNetwork, picture: Tensor, hints: np.ndarray) -> Matte:
     """The matte of one picture on any background. `hints` is hxwx2 on its cells: the planes of `Hints`."""
     padded, cells = _reduce(network, [picture])
-    planes = pad([hints], network.tile // network.cell, 0).permute(0, 3, 1, 2)
+    planes = pad(upload([hints], picture.device), network.tile // network.cell, 0).permute(0, 3, 1, 2)
     coarse = network(cells, Hints(*planes.split(1, 1))).coarse
     known = ramp(coarse.trimap.softmax(1)[:, ::2], *NATURAL_KNOWN)
+    known = known.where(_attached(known, planes[:, :1]), known.new_tensor([1, 0]).view(2, 1, 1))
     solved = refine_tiles(network, padded, _without_screen(coarse, known))
     return _mattes(network, [picture], solved, known, coarse.plate)[0]
+
+
+def _attached(known: Tensor, mask: Tensor) -> Tensor:
+    """hxw bool: the cells that are joined to the mask. Elsewhere a twig or a crease can pass for a hair."""
+    something, inside = (plane[0, 0].cpu().numpy() for plane in (known < 1, mask > 0))
+    return torch.from_numpy(joined_to(something, inside)).to(known.device)
 
 
 def _without_screen(coarse: Coarse, known: Tensor) -> CoarseStage:

@@ -19,7 +19,7 @@ ALPHA_NOISE = 0.008  # alpha this close to 0 or 1 is noise, and is drawn the res
 
 
 class Spill(NamedTuple):
-    amounts: Tensor  # Nx4xhxw: RGB to subtract, and the strength of the colour limit
+    amounts: Tensor  # Nx5xhxw: RGB to subtract, and the colour limit's strength and tolerance
     present: Tensor  # Nx1xhxw bool: where either changes a solid subject
     axes: Tensor  # Nx3x3, of the colour limit
 
@@ -63,8 +63,8 @@ def refine_tiles(
 
     def write_foreground(tiles: Tiles, colour: Tensor) -> None:
         if spill:
-            light, limit = enlarged(spill.amounts, tiles)[:, :, None].split(3, 1)
-            colour = limit_colour(colour.sub_(light), spill.axes[tiles.frame], limit)
+            light, *limit = enlarged(spill.amounts, tiles)[:, :, None].split([3, 1, 1], 1)
+            colour = limit_colour(colour.sub_(light), spill.axes[tiles.frame], *limit)
         tiles.paste(foreground, to_pixels(colour, foreground.dtype))
 
     for tiles in Tiles.where(not_empty & not_solid).batches(tile):

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from matting_core.errors import InputError
+from matting_core.matte.averaging import average_with_mirrored
 from matting_core.matte.graphics import key_graphics
 from matting_core.matte.mask_selection import drop_object, drop_room, fill_core, keep_object
 from matting_core.matte.matte import Matte
 from matting_core.matte.natural_matter import NaturalMatter
 from matting_core.matte.passes import on_screen
-from matting_core.matte.temporal_filter import average_with_mirrored, filter_over_time
+from matting_core.matte.temporal_filter import filter_over_time
 from matting_core.media.transfer import upload
 from matting_core.media.yuv import Frame
 from matting_core.models.matting_network import MattingNetwork
@@ -117,5 +118,5 @@ class ScreenMatter:
     def _apply_masks(self, matte: Matte, given: ScreenFrame) -> Matte:
         if (kept := given.kept) is not None:
             matte = fill_core(matte, kept) if given.painted else matte
-            matte = keep_object(matte, kept, lambda: self.natural.matte(given.frame, kept))
+            matte = keep_object(matte, kept, lambda: self.natural.matte(given.frame, kept, given.dropped))
         return matte if given.dropped is None else drop_object(matte, given.dropped)

@@ -1,4 +1,4 @@
-"""Less flicker and noise, by averaging a matte with its neighbours in time or with its mirror image's."""
+"""Less flicker and noise, by averaging a matte with its neighbours in time."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -9,17 +9,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from matting_core.matte.averaging import planes_of, premultiplied, with_premultiplied
 from matting_core.matte.matte import Matte
 from matting_core.media.color import to_depth
 from matting_core.media.yuv import resized
 from matting_core.ops.device import PROFILES
 from matting_core.ops.dis_flow import quick_flow
 from matting_core.ops.fill import enlarge
-from matting_core.ops.levels import white
+from matting_core.ops.levels import rounding, white
 from matting_core.ops.lucas_kanade import box, halve, lucas_kanade_flow, warp
 from matting_core.ops.pixels import Pixels
 from matting_core.ops.regions import around
-from matting_core.ops.tiles import to_pixels, to_planes
 
 MISMATCH = 0.04  # a neighbour whose picture differs by this much after warping has 1/e of a vote
 PIXEL_MISMATCH = 0.06  # the same for single pixels, which are noisier
@@ -76,7 +76,7 @@ class EdgeMotion:
             )
             total += vote * moved.sample(neighbour.alpha.numpy())
             votes += vote
-        pixels.put(alpha, total / votes + 0.5 * (top > 1))
+        pixels.put(alpha, total / votes + rounding(alpha))
         return replace(now, alpha=torch.from_numpy(alpha))
 
 
@@ -101,38 +101,19 @@ def average_along_motion(before: Matte, now: Matte, after: Matte) -> Matte:
     pictures agree with its own."""
 
     def features_of(matte: Matte) -> tuple[Tensor, Tensor]:
-        picture, alpha = _planes(matte.picture), _planes(matte.alpha[..., None])
+        picture, alpha = planes_of(matte.picture), planes_of(matte.alpha[..., None])
         return picture, halve(torch.cat([picture.mean(1, keepdim=True), alpha / 2], 1))
 
     picture, features = features_of(now)
     unknown = 1 - enlarge(now.grid.known.sum(0)[None, None], picture, now.grid.cell)
-    total, weights = _premultiplied(now), torch.ones_like(unknown)
+    total, weights = premultiplied(now), torch.ones_like(unknown)
     for neighbour in (before, after):
         theirs, their_features = features_of(neighbour)
         motion = 2 * enlarge(lucas_kanade_flow(features, their_features), picture)
         mismatch = box((warp(theirs, motion) - picture).square_().mean(1, keepdim=True), 5)
         weight = (mismatch / -(MISMATCH**2)).exp_() * unknown
-        total.addcmul_(warp(_premultiplied(neighbour), motion), weight)
+        total.addcmul_(warp(premultiplied(neighbour), motion), weight)
         weights += weight
-    return _from_premultiplied(now, total / weights)
+    return with_premultiplied(now, total / weights)
 
 
-def average_with_mirrored(matte: Matte, mirrored: Matte) -> Matte:
-    """The mean of a picture's matte and that of its mirror image."""
-    return _from_premultiplied(matte, (_premultiplied(matte) + _premultiplied(mirrored).flip(3)) / 2)
-
-
-def _planes(pixels: Tensor) -> Tensor:
-    return to_planes(pixels[None])[:, :, 0]
-
-
-def _premultiplied(matte: Matte) -> Tensor:
-    alpha = _planes(matte.alpha[..., None])
-    return torch.cat([_planes(matte.foreground).mul_(alpha), alpha], 1)
-
-
-def _from_premultiplied(matte: Matte, planes: Tensor) -> Matte:
-    colour, alpha = planes[:, :, None].split(3, 1)
-    foreground = to_pixels(colour / alpha.clamp(min=1e-6), matte.foreground.dtype)[0]
-    alpha = to_pixels(alpha.clamp(max=1), matte.alpha.dtype)[0, ..., 0]
-    return replace(matte, alpha=alpha, foreground=foreground)

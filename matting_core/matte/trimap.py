@@ -9,19 +9,20 @@ from matting_core.ops.levels import white
 from matting_core.ops.regions import around, distance_to
 from matting_core.ops.trimaps import EMPTY, SOLID, UNKNOWN, core_of
 
+SIDE = 384
 KNOWN = 0.8  # the confidence at which a pixel is known
 NARROWEST, WIDEST = 0.008, 0.06  # the band on each side of the mask's edge, of the picture's longer side
 THIN, CERTAIN = 0.025, 3.0  # half the width of what is thin, in the same measure; a logit
 
 
 @torch.inference_mode()
-def predict_trimap(network: TrimapNetwork, picture: np.ndarray, logits: np.ndarray, side: int) -> np.ndarray:
-    """HxW uint8 of 0, 128 and 255 for an HxWx3 picture, which the network sees at most `side` long.
+def predict_trimap(network: TrimapNetwork, picture: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    """HxW uint8 of 0, 128 and 255 for an HxWx3 picture, which the network sees at most SIDE long.
 
     `logits` are the subject's mask at any size. The network sets the band's width, and never moves the edge.
     """
     size = picture.shape[1::-1]
-    halves = [max(1, round(length / 2 * min(1, side / max(size)))) for length in size]
+    halves = [max(1, round(length / 2 * min(1, SIDE / max(size)))) for length in size]
     small = cv2.resize(picture, [2 * half for half in halves], interpolation=cv2.INTER_AREA)
     planes = np.dstack([small / np.float32(white(small)), cv2.resize(logits, small.shape[1::-1])])
     certainty = cv2.resize(logits, halves)

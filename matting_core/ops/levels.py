@@ -33,3 +33,8 @@ def compare_chroma(rgb: Tensor, reference: Tensor) -> tuple[Tensor, Tensor]:
 def white(pixels: Tensor | np.ndarray) -> int:
     """The value of white, and of solid alpha: 255 in uint8 pixels, and 1 in float ones."""
     return 255 if pixels.itemsize == 1 else 1
+
+
+def rounding(pixels: Tensor | np.ndarray) -> float:
+    """What to add to a float so that casting it to these pixels' type rounds it."""
+    return 0.5 * (white(pixels) > 1)

@@ -39,6 +39,11 @@ def from_cover(cover: np.ndarray) -> np.ndarray:
     return to_levels(logit(cover))
 
 
+def from_painted(region: np.ndarray) -> np.ndarray:
+    """The logits of an HxW bool mask that someone painted, with as soft an edge as a tracker's has."""
+    return logit(cv2.GaussianBlur(to_mask_size(region.astype(np.float32)), (0, 0), 0.7))
+
+
 def to_region(levels: np.ndarray) -> np.ndarray:
     """HxW bool: the pixels of the object."""
     return levels >= MIDDLE

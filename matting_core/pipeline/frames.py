@@ -23,8 +23,8 @@ from matting_core.media.transfer import upload
 from matting_core.media.yuv import Frame
 from matting_core.ops.batches import Batcher
 from matting_core.ops.device import PROFILES, pick_device
+from matting_core.ops.masks import from_painted
 from matting_core.ops.threads import prefetch
-from matting_core.ops.trimaps import trimap_from_mask
 from matting_core.pipeline.clean_plates import clean_plates
 from matting_core.pipeline.plan import Plan
 from matting_core.pipeline.screenless import ScreenlessFrames
@@ -54,6 +54,7 @@ def matte_frames(
     wider = common(context, range(shots[0].first, shots[-1].last + 1))
     keeps = regions(settings.keep, plan.keep, clip, frames)
     garbages = regions(settings.garbage, plan.garbage, clip, frames)
+    trimaps = dict(settings.trimap)
     screenless = ScreenlessFrames(source, clip, engine)
     waiting: deque[tuple[Picture, Frame]] = deque()
     pictures = read(source, clip, [wider])
@@ -68,8 +69,11 @@ def matte_frames(
     def mattes(shot: Shot) -> Iterator[Matte | None]:
         """None where a user's trimap decides. Such a frame is also keyed only for its neighbours' sake."""
         part = common(shot.frames, wider)
-        if all(_has_trimap(index, shot, settings) for index in common(part, frames)):
+        if all(index in trimaps for index in common(part, frames)):
             return (None for _ in views(len(part)))
+        if shot.origin == "hint" and not shot.kept:  # a still's masks, which nothing has to propagate
+            painted = np.any([read_painted(read_mask, mask, clip) for _, mask in settings.mask], 0)
+            return (engine.natural.matte(frame, from_painted(painted)) for frame in views(len(part)))
         plates = clean_plates(settings.clean_plate, plan.clean_plate, clip, part)
         return _mattes(engine, views(len(part)), shot, part, store, plates, stride, workers)
 
@@ -79,9 +83,10 @@ def matte_frames(
             picture, shown = waiting.popleft()
             if index < frames.start:
                 continue
-            if matte is None or _has_trimap(index, shot, settings):
+            if matte is None or index in trimaps:
                 screen = parse_color(settings.screen_color) if settings.screen_color else None
-                matte = engine.trimap.matte(np.asarray(shown), _trimap(index, clip, settings), screen)
+                trimap = read_painted(read_trimap, trimaps[index], clip)
+                matte = engine.trimap.matte(np.asarray(shown), trimap, screen)
             elif not shot.kept:
                 matte = screenless.mend(matte, index, shot)
             matte = adjust(matte, settings, next(keeps), next(garbages))
@@ -124,17 +129,6 @@ def _mattes(
     if kept:
         return engine.natural.mattes(map(MaskedFrame, views, kept, dropped or none), workers)
     return (empty_matte(*upload([frame], engine.device)) for frame in views)
-
-
-def _has_trimap(index: int, shot: Shot, settings: Settings) -> bool:
-    """Whether the user gave a trimap for this frame. The mask of a still with no screen counts as one."""
-    return index in dict(settings.trimap) or (shot.origin == "hint" and not shot.kept)
-
-
-def _trimap(index: int, clip: Clip, settings: Settings) -> np.ndarray:
-    if (trimap := dict(settings.trimap).get(index)) is not None:
-        return read_painted(read_trimap, trimap, clip)
-    return trimap_from_mask(np.any([read_painted(read_mask, mask, clip) for _, mask in settings.mask], 0))
 
 
 def _in_own_encoding(index: int, matte: Matte, picture: Picture, clip: Clip) -> MattedFrame:

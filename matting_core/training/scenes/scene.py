@@ -93,6 +93,17 @@ class SceneBuilder:
         return _premultiplied(cv2.merge([lit(colour, 2 * shade).clip(0, 1), alpha]))
 
     def _background(self) -> np.ndarray:
+        """Perhaps with creases, cracks or twigs, which are like hair but do not grow from the subject."""
+        canvas, behind = self.canvas, self._surroundings()
+        if not canvas.chance(0.3):
+            return behind
+        starts = canvas.random.random((round(canvas.log_uniform(3, 30)), 1, 2)) * canvas.size
+        length = self.cell * canvas.log_uniform(1, 8)
+        steps = canvas.random.normal(0, length, starts.shape) + canvas.random.normal(0, length / 4, (len(starts), 5, 2))
+        lines = canvas.lines(starts + steps.cumsum(1), self.cell * canvas.log_uniform(0.15, 0.8))
+        return lit(behind, 1 + canvas.uniform(-0.8, 0.6) * soften(lines, canvas.log_uniform(0.4, 1.5)))
+
+    def _surroundings(self) -> np.ndarray:
         canvas, scale = self.canvas, self.cell / 2
         if canvas.chance(0.12):  # a wall, or a screen
             screen = from_hsv(canvas.uniform(100, 230), canvas.uniform(0.4, 0.9), canvas.uniform(0.3, 0.9))
