@@ -22,7 +22,6 @@ import torch
 from matting_core.composite.layers import Background, CompositeInput, to_layers
 from matting_core.matte.engine import QUALITIES, MattingEngine
 from matting_core.matte.matte import MattedFrame
-from matting_core.matte.natural.matter import STRIDE
 from matting_core.matte.screen_matter import ScreenFrame
 from matting_core.media.color import DISPLAY
 from matting_core.media.output_frame import OutputFrame
@@ -37,6 +36,7 @@ from matting_core.ops.device import PROFILES
 from matting_core.ops.dis_flow import FlowSequence
 from matting_core.ops.heap import keep_freed_memory
 from matting_core.ops.masks import to_mask_size
+from matting_core.screen.keyframes import STRIDE
 from matting_core.screen.segment import segment as segment_screen
 from matting_core.screen.segment import thumbnail
 from matting_core.screen.setups import find_setups
@@ -114,7 +114,7 @@ def check_subjects(weights: Path, device: str) -> None:
         return {
             "saliency": 255 * saliency_map(engine.networks.get(SaliencyNetwork), frames[0]),
             "memory": 255.0 * (filled > 0),
-            "alpha": next(engine.natural.mattes(frames[:1], [16 * masks[0] - 8])).alpha.float().cpu().numpy(),
+            "alpha": engine.natural.matte(frames[0], 16 * masks[0] - 8).alpha.float().cpu().numpy(),
         }
 
     ours, theirs = results(device), results("cpu")

@@ -87,6 +87,17 @@ def matte(
 
 
 @train.command()
+@objects_option
+@photos_option
+@run_options(15_000)
+def natural(data: Path, photos: Path, batch: int | None, **run: Any) -> None:
+    """Train the matting network for footage with no screen into OUT."""
+    from matting_core.training.train_natural import train_natural
+
+    train_natural(_trainer(run), data, photos, batch)
+
+
+@train.command()
 @photos_option
 @run_options(3000)
 def trimap(photos: Path, batch: int | None, **run: Any) -> None:

@@ -18,7 +18,7 @@ SLACK = 2.5  # how far off a mask's edge may be
 REACH = 20  # a keyed part that stays this near the mask is part of it, such as a finger or a curl
 HAZE = 50  # and a faint one, such as stray hair, this near
 WELL_INSIDE = (0.008, 0.018)  # of the diagonal: the depth in a mask at which it starts to be solid, and is
-NEAR_ROOM = (0.3, 0.2)  # of the longer side: the distance at which the key starts to be limited, and is
+NEAR_ROOM = (0.2, 0.12)  # of the longer side: the distance at which hair starts to be near the room, and is
 OUTLINE = 1.5  # logits: the segmenter's foreground includes the whole of every pixel on its outline
 
 
@@ -42,13 +42,19 @@ def drop_object(keyed: Matte, logits: np.ndarray) -> Matte:
 
 def drop_room(keyed: Matte, rough: RoughMattes, without_screen: Callable[[np.ndarray], Matte]) -> Matte:
     """Where the subject reaches the room, no key tells them apart, and the screen beside it is seldom well
-    lit. So near there it has no more alpha than `without_screen(logits)`, a matte that is made from a mask."""
+    lit. So it has no more alpha than `without_screen(logits)`, a matte that is made from a mask; but loose
+    hair far from the room is left to the key."""
     beside = ramp(cv2.dilate(rough.room, np.ones((5, 5), np.uint8)), 0.3, 0.6) * (rough.garbage < 1)
     if not (beside * rough.kept).max() > 0.5:
         return keyed
     mask = logit(cv2.resize(rough.kept, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)) - OUTLINE
     near = ramp(distance_to(rough.room > 0.5) / max(rough.room.shape), *NEAR_ROOM)
-    return _limited(keyed, without_screen(mask), _enlarged(near, keyed), unkeyed=_enlarged(beside, keyed))
+    return _limited(
+        keyed,
+        without_screen(mask),
+        _enlarged(np.maximum(near, 1 - rough.strays), keyed),
+        unkeyed=_enlarged(beside, keyed),
+    )
 
 
 def fill_core(keyed: Matte, logits: np.ndarray) -> Matte:
@@ -69,8 +75,8 @@ def fill_core(keyed: Matte, logits: np.ndarray) -> Matte:
 def _limited(
     keyed: Matte, alone: Matte, weight: torch.Tensor, unkeyed: torch.Tensor, share: torch.Tensor | None = None
 ) -> Matte:
-    """`keyed` times `share`; but as far as `weight` says, with no more alpha than `alone` has. Where `unkeyed`
-    says that no screen is behind the edge, it takes that one's colour too. All three are HxW in 0..1."""
+    """`keyed` times `share`; but as far as `weight` says, with no more alpha than `alone` has. Where
+    `unkeyed` says that no screen is behind the edge, it takes that one's colour too. All three are HxW."""
     most = (alone.alpha / (keyed.alpha + 1e-3 * white(keyed.alpha))).clamp(max=1)
     share = (torch.ones_like(most) if share is None else share).lerp(most, weight)
     own_colour = ((unkeyed < 0.5) | (share > 0.9))[..., None]

@@ -9,7 +9,13 @@ import numpy as np
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.matte.averaging import average_with_mirrored, mix, planes_of, premultiplied, with_premultiplied
+from matting_core.matte.averaging import (
+    average_with_mirrored,
+    mix,
+    planes_of,
+    premultiplied,
+    with_premultiplied,
+)
 from matting_core.matte.matte import Matte, empty_matte
 from matting_core.matte.passes import with_hints
 from matting_core.matte.temporal_filter import filter_over_time
@@ -61,7 +67,9 @@ class NaturalMatter:
         network, part = self.networks.get(NaturalNetwork), picture[crop]
         matte = with_hints(network.with_cell(cell), part, hints)
         if self.best:
-            matte = self._with_second_opinion(average_with_mirrored(matte, _finer(network, part.flip(1), hints[:, ::-1], cell)))
+            matte = self._with_second_opinion(
+                average_with_mirrored(matte, _finer(network, part.flip(1), hints[:, ::-1], cell))
+            )
         return _in_frame(matte, picture, crop)
 
     def _with_second_opinion(self, matte: Matte) -> Matte:
@@ -69,12 +77,16 @@ class NaturalMatter:
         knows no real subjects, so it has no say where the two flatly disagree."""
         picture, top = matte.picture.cpu().numpy(), white(matte.alpha)
         mask = logit(cv2.blur(matte.alpha.cpu().numpy() / np.float32(top), (5, 5)))
-        other = self.trimap_matter.solve(picture, predict_trimap(self.networks.get(TrimapNetwork), picture, mask))
+        other = self.trimap_matter.solve(
+            picture, predict_trimap(self.networks.get(TrimapNetwork), picture, mask)
+        )
         difference = (other.alpha.float() - matte.alpha) / top
         return mix(matte, other, SECOND_OPINION * (1 - difference.square()).square())
 
 
-def _hints(mask: np.ndarray, excluded: np.ndarray | None, shape: Sequence[int], crop: Crop, cell: int) -> np.ndarray:
+def _hints(
+    mask: np.ndarray, excluded: np.ndarray | None, shape: Sequence[int], crop: Crop, cell: int
+) -> np.ndarray:
     """hxwx2 on the cells of a frame's `crop`: the planes of `models.natural.Hints`."""
     size = [-(-length // cell) for length in shape[1::-1]]
     cells = tuple(slice(side.start // cell, side.stop // cell) for side in crop)

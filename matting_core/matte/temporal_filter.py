@@ -115,5 +115,3 @@ def average_along_motion(before: Matte, now: Matte, after: Matte) -> Matte:
         total.addcmul_(warp(premultiplied(neighbour), motion), weight)
         weights += weight
     return with_premultiplied(now, total / weights)
-
-

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from matting_core.errors import InputError
+from matting_core.matte.averaging import average_with_mirrored
 from matting_core.matte.matte import Matte
 from matting_core.matte.passes import on_screen, with_trimap
-from matting_core.matte.averaging import average_with_mirrored
 from matting_core.media.transfer import upload
 from matting_core.models.networks import Networks
 from matting_core.screen.core_and_garbage import core_and_garbage

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from matting_core.models.blocks import Level, Residual, conv, normalise, stack_for
-from matting_core.models.encoder_decoder import Coarse
+from matting_core.models.encoder_decoder import Coarse, EncoderDecoder
 from matting_core.models.matting_network import MattingNetwork
 from matting_core.models.mobilenet import WIDTHS, Backbone
 from matting_core.ops.cells import Cells, Seeds
@@ -36,6 +36,7 @@ class NaturalNetwork(MattingNetwork):
     2x2 pixels."""
 
     layout = "natural"
+    coarse: EncoderDecoder
 
     def __init__(self) -> None:
         super().__init__("fast")
@@ -46,7 +47,10 @@ class NaturalNetwork(MattingNetwork):
             [Residual(DECODER[0], True), Residual(DECODER[1], True), Level((DECODER[2],) * 2, True, False)]
         )
         self.ups = nn.ModuleList(conv(DECODER[i + 1], DECODER[i], 1, gain=0.5) for i in range(2))
-        self.outline_head, self.context = conv(DECODER[0], 3, 1, gain=0.1), conv(DECODER[0], cell_width, 1, gain=0.1)
+        self.outline_head, self.context = (
+            conv(DECODER[0], 3, 1, gain=0.1),
+            conv(DECODER[0], cell_width, 1, gain=0.1),
+        )
         self.detail = conv(WIDTHS[0] + 2, cell_width, 1, gain=0.1)
 
     def forward(self, cells: Cells, hints: Hints) -> Stages:
@@ -55,7 +59,7 @@ class NaturalNetwork(MattingNetwork):
         given, x = torch.cat([*hints, 4 * cells.mean - 2], 1), None
         for index in reversed(range(len(DECODER))):
             features = scales[index]
-            pooled = F.adaptive_avg_pool2d(given, [2 * length for length in features.shape[2:]])
+            pooled = F.adaptive_avg_pool2d(given, (2 * features.shape[2], 2 * features.shape[3]))
             side = F.avg_pool2d(pooled, 2)
             likeness = (_likeness(own.detach(), side[:, :2].sum(1, True)) for own in (features, side[:, 2:]))
             joined = self.joins[index](stack_for(stem, [features, F.pixel_unshuffle(pooled, 2), *likeness]))

@@ -1,4 +1,4 @@
-"""A trimap from a rough mask by a fixed rule, and the reverse."""
+"""The levels of a trimap, and the mask that it implies."""
 
 import cv2
 import numpy as np
@@ -6,16 +6,6 @@ import numpy as np
 from matting_core.ops.regions import distance_to
 
 EMPTY, UNKNOWN, SOLID = 0, 128, 255  # the levels of a uint8 trimap
-BAND = 0.02  # of the picture's diagonal, on each side of the mask's edge
-
-
-def trimap_from_mask(mask: np.ndarray) -> np.ndarray:
-    """HxW bool to uint8 of 0, 128 and 255. Thin parts and small holes keep a known core."""
-    reach = max(3.0, BAND * float(np.hypot(*mask.shape)))
-    trimap = np.full(mask.shape, UNKNOWN, np.uint8)
-    for side, value in ((mask, SOLID), (~mask, EMPTY)):
-        trimap[(_depth(side) > reach) | core_of(side, int(reach), reach / 4)] = value
-    return trimap
 
 
 def core_of(region: np.ndarray, reach: int, least: float) -> np.ndarray:

@@ -49,7 +49,9 @@ def matte_frames(
     engine = make_engine(settings)
     # A matte depends on its two neighbours', and each of those on the keyframes on either side of it.
     keyed = any(shot.setups for shot in shots)
-    stride = STRIDE if keyed and settings.quality == "fast" and not clip.deep else 1  # deep frames fill memory
+    stride = (
+        STRIDE if keyed and settings.quality == "fast" and not clip.deep else 1
+    )  # deep frames fill memory
     context = range((frames.start - 1) // stride * stride, -(-frames.stop // stride) * stride + 1)
     wider = common(context, range(shots[0].first, shots[-1].last + 1))
     keeps = regions(settings.keep, plan.keep, clip, frames)
@@ -128,7 +130,7 @@ def _mattes(
         return engine.screen.mattes(given, shot.setups, stride, workers)
     if kept:
         return engine.natural.mattes(map(MaskedFrame, views, kept, dropped or none), workers)
-    return (empty_matte(*upload([frame], engine.device)) for frame in views)
+    return (empty_matte(upload([frame], engine.device)[0]) for frame in views)
 
 
 def _in_own_encoding(index: int, matte: Matte, picture: Picture, clip: Clip) -> MattedFrame:

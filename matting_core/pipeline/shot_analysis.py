@@ -90,9 +90,7 @@ class ShotAnalyser:
         if tracks.kept or tracks.dropped:
             shot = replace(shot, doubt=self._store_masks(tracks, frames) or shot.doubt)
         painted = any(frame in span for frame, _ in self.settings.mask)
-        return replace(
-            shot, kept=bool(tracks.kept), painted=painted, dropped=bool(tracks.dropped)
-        )
+        return replace(shot, kept=bool(tracks.kept), painted=painted, dropped=bool(tracks.dropped))
 
     def _record(self, selection: Selection, frames: range) -> Shot:
         """The record of a selection. Its sheet of candidates, if it has one, is stored."""

@@ -55,8 +55,8 @@ def excess(colour: Tensor, axes: Tensor, tolerance: Tensor | float = 1) -> Tenso
 
 
 def edge_limit(colour: Tensor, axes: Tensor, solid: Tensor, side: int) -> tuple[Tensor, Tensor]:
-    """The limit's strength and tolerance on Nx3xhxw cells, of which `solid` says how surely each is. The whole
-    frame is `side` cells long.
+    """The limit's strength and tolerance on Nx3xhxw cells, of which `solid` says how surely each is. The
+    whole frame is `side` cells long.
 
     It holds on hair and edges, unless the subject has the screen's hue just inside; and on a wider rim, if
     the subject has none further in. There it tolerates no more of that hue than lies further in, so that red

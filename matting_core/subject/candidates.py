@@ -18,6 +18,7 @@ from matting_core.ops.regions import (
     corners,
     covers,
     dilated,
+    distance_to,
     innermost_point,
     iou,
     joined_to,
@@ -76,8 +77,15 @@ def choose(
     same candidates in the same order."""
     chooser = _Chooser(propagator, shot, samples, setups)
     subjects, fit = chooser.subjects()
-    listed, others = list(subjects), chooser.others() if list_all else []
-    listed += [member for subject in subjects if list_all for member in chooser.members(subject)]
+    listed, others = list(subjects), []
+    if list_all:
+        apart = [
+            each
+            for each in chooser.standing()
+            if all(iou(each.region, s.region) < DISTINCT for s in subjects)
+        ]
+        listed += apart + [member for subject in subjects for member in chooser.members(subject)]
+        others = chooser.others()
     for most_within in (0.7, 1):  # parts of those before come last
         for other in others:
             pairs = [(other.region, earlier.region) for earlier in listed]
@@ -184,16 +192,25 @@ class _Chooser:
         for point in spread_points(group.region, 6):
             if not any(covers(member.region, point) for member in found):
                 masks = map(_without_specks, self.propagator.predict(self.view.frame, Prompt([point])))
-                parts = [mask for mask in masks if MEMBER[0] < share_within(group.region, mask.region) < MEMBER[1]]
+                parts = [
+                    mask for mask in masks if MEMBER[0] < share_within(group.region, mask.region) < MEMBER[1]
+                ]
                 parts = [part for part in parts if all(iou(part.region, each.region) < 0.3 for each in found)]
                 found += [max(parts, key=lambda part: part.region.sum())] if parts else []
-        return found if len(found) > 1 else []
+        if len(found) < 2:
+            return []
+        nearest = np.argmin([distance_to(member.region) for member in found], 0)
+        return [group._replace(mask=np.where(nearest == index, group.mask, 0)) for index in range(len(found))]
+
+    def standing(self) -> list[Candidate]:
+        """The separate objects before a screen."""
+        parts = components(~self.screen, SMALLEST / 2) if self.setups else []
+        return [
+            Candidate(from_cover(cv2.GaussianBlur(part.astype(np.float32), (0, 0), 0.7)), 1) for part in parts
+        ]
 
     def others(self) -> list[Candidate]:
-        """The other candidates: separate objects on a screen, then the rest by interest, quality and size."""
-        standing = components(~self.screen, SMALLEST / 2) if self.setups else []
-        covers = (cv2.GaussianBlur(part.astype(np.float32), (0, 0), 0.7) for part in standing)
-        apart = [Candidate(from_cover(cover), 1) for cover in covers]
+        """Whatever else could be picked, by interest, quality and size."""
         cues = self.view.salient, self.view.moving
         attended = [part for cue in cues for part in components(cue > 0.3, SMALLEST)[:3]]
         found = [candidate for region in attended for candidate in self._segment(region)]
@@ -205,7 +222,7 @@ class _Chooser:
             attention = 0.3 + self.interest[region].mean() + 0.3 * self.persistence(region)
             return candidate.quality**2 * attention * min(region.mean(), 0.1) ** 0.4
 
-        return apart + sorted(found, key=score, reverse=True)
+        return sorted(found, key=score, reverse=True)
 
     def persistence(self, region: np.ndarray) -> float:
         """0..1: the share of a region's colours that are of interest on the sampled frames, on average."""

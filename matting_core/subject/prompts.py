@@ -6,7 +6,16 @@ import numpy as np
 
 from matting_core.models.sam import SURE, MaskPrediction, Prompt
 from matting_core.ops.masks import to_levels, to_region
-from matting_core.ops.regions import Position, components, corners, covers, dilated, joined_to, share_within, spread_points
+from matting_core.ops.regions import (
+    Position,
+    components,
+    corners,
+    covers,
+    dilated,
+    joined_to,
+    share_within,
+    spread_points,
+)
 from matting_core.subject.attention import saliency_at
 from matting_core.tracking.propagator import Propagator
 
@@ -25,19 +34,23 @@ def mask_in_box(
     return to_levels(max(predictions, key=lambda prediction: bool(prediction.logits.max() > 0)).logits)
 
 
-def mask_at_point(propagator: Propagator, frame: int, point: Position, kept: Sequence[np.ndarray]) -> np.ndarray:
+def mask_at_point(
+    propagator: Propagator, frame: int, point: Position, kept: Sequence[np.ndarray]
+) -> np.ndarray:
     """The levels of the widest object at a point that does not swallow any of the `kept` regions: a second
     person and not the pair, a leg and not all who stand near it. Where SAM is unsure of its extent, saliency
     gives a box."""
     predictions = propagator.predict(frame, Prompt([point]))
-    if kept:
-        apart = [p for p in predictions if all(share_within(old, p.logits > 0) < WHOLE for old in kept)]
-        return to_levels(_part_at(_widest(apart) if apart else min(predictions, key=_area), point, []).logits)
-    prediction = _widest(predictions)
-    for component in _components_at(saliency_at(propagator, frame) > 0.5, point):
+
+    def spares_kept(region: np.ndarray) -> bool:
+        return all(share_within(old, region) < WHOLE for old in kept)
+
+    apart = [prediction for prediction in predictions if spares_kept(prediction.logits > 0)]
+    prediction = _widest(apart) if apart else min(predictions, key=_area)
+    for component in filter(spares_kept, _components_at(saliency_at(propagator, frame) > 0.5, point)):
         if prediction.quality < UNSURE or _area(prediction) < SLIVER * component.sum():
             return mask_in_box(propagator, frame, corners(component), [point])
-    return to_levels(prediction.logits)
+    return to_levels((_part_at(prediction, point, []) if kept else prediction).logits)
 
 
 def whole_object(propagator: Propagator, frame: int, mask: np.ndarray) -> np.ndarray:
@@ -45,7 +58,11 @@ def whole_object(propagator: Propagator, frame: int, mask: np.ndarray) -> np.nda
     region = to_region(mask)
     for prediction in propagator.predict(frame, Prompt(spread_points(region, 4))):
         found = prediction.logits > 0
-        if prediction.quality > UNSURE and share_within(region, found) > WHOLE and found.sum() < GROWTH * region.sum():
+        if (
+            prediction.quality > UNSURE
+            and share_within(region, found) > WHOLE
+            and found.sum() < GROWTH * region.sum()
+        ):
             mask = np.maximum(mask, to_levels(prediction.logits) * dilated(joined_to(found, region), 2))
     return mask
 
@@ -75,7 +92,9 @@ def mask_at_not_point(
     if not parts:
         return None
     logits = _widest(parts).logits
-    return to_levels(logits if subject is None or covers(subject, point) else np.where(subject, -SURE, logits))
+    return to_levels(
+        logits if subject is None or covers(subject, point) else np.where(subject, -SURE, logits)
+    )
 
 
 def _widest(predictions: list[MaskPrediction]) -> MaskPrediction:

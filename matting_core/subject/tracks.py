@@ -37,7 +37,11 @@ class Tracks:
             rest = np.minimum(old, 255 - mask)
             if share_within(to_region(old), region) > MOST and len(self.kept) > 1:
                 continue
-            if share_within(to_region(old), region) > PART and len(track.keyframes) == 1 and to_region(rest).any():
+            if (
+                share_within(to_region(old), region) > PART
+                and len(track.keyframes) == 1
+                and to_region(rest).any()
+            ):
                 track = self._track(frame, rest)
             kept.append(track)
         self.kept = kept

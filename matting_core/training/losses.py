@@ -53,7 +53,7 @@ def losses(
     area = band.mean((1, 2, 3), keepdim=True)
     band = band * 2 / (area + area.mean() + 1e-3)
 
-    error, coarse_error = clamped_error(refined.alpha, alpha), _clamped_error(refined.coarse_alpha, alpha)
+    error, coarse_error = clamped_error(refined.alpha, alpha), clamped_error(refined.coarse_alpha, alpha)
     # The true colours mixed by a wrong alpha miss the picture by the error times their difference.
     span = (lit - background).abs().mean(1, keepdim=True) * band
     pyramid, level = [], error * band

@@ -30,7 +30,15 @@ from matting_core.training.trainer import Trainer
 
 RATE = 1.5e-3
 PEOPLE_REPEATED, OTHERS = 3, slice(None, None, 3)  # which makes people about half of the subjects
-VIEWS = ((2, 80), (4, 64), (2, 96), (4, 80), (2, 80), (4, 64), (8, 48))  # pixels in a cell, and cells in a side
+VIEWS = (
+    (2, 80),
+    (4, 64),
+    (2, 96),
+    (4, 80),
+    (2, 80),
+    (4, 64),
+    (8, 48),
+)  # pixels in a cell, and cells in a side
 TILES = 10  # that are refined, for each picture
 FIGURES = Mix(hair=8, fur=4, hard=3, foliage=1, mesh=0.3, veil=0.5, glass=0)
 
@@ -49,7 +57,10 @@ def train_natural(trainer: Trainer, data: Path, photos: Path, batch: int | None 
     optimiser = over_backbone(network, where, ("scales.3.3", "scales.3.4", "scales.3.5"))
     random.seed(seed)
     generator = FigureGenerator(448, torch.device("cpu"))
-    figures = [generator.figure(FIGURES).permute(1, 2, 0).contiguous().numpy() for _ in range(min(120, trainer.steps))]
+    figures = [
+        generator.figure(FIGURES).permute(1, 2, 0).contiguous().numpy()
+        for _ in range(min(120, trainer.steps))
+    ]
     backgrounds = [read_picture(path, cv2.IMREAD_COLOR_RGB) for path in pictures_in(photos)]
 
     def pick(chooser: np.random.Generator) -> np.ndarray:
@@ -68,7 +79,9 @@ def train_natural(trainer: Trainer, data: Path, photos: Path, batch: int | None 
 def losses(network: NaturalNetwork, scenes: list[Scene]) -> dict[str, Tensor]:
     """The losses by name. Trimaps are judged on every cell, and alpha and colour on some unknown tiles."""
     device, cell = network.detail.weight.device, network.cell
-    pictures, subjects, hints, exact = (torch.from_numpy(np.stack(part)).to(device) for part in zip(*scenes, strict=True))
+    pictures, subjects, hints, exact = (
+        torch.from_numpy(np.stack(part)).to(device) for part in zip(*scenes, strict=True)
+    )
     exact = exact.float()[:, None, None, None]
     outline, coarse = network(network.cells(pictures), Hints(*hints.permute(0, 3, 1, 2).split(1, 1)))
 
@@ -93,12 +106,19 @@ def _edge_losses(
     tile, cell, halo, fold = network.tile, network.cell, network.refine.halo, network.refine.fold
     span, ring = tile // cell, math.ceil(halo / cell + 0.5)
     marked = any_in_tile(band > 0, span)
-    order = (torch.rand_like(marked, dtype=torch.float32) + marked).flatten().topk(min(TILES * len(band), marked.numel()))
+    order = (
+        (torch.rand_like(marked, dtype=torch.float32) + marked)
+        .flatten()
+        .topk(min(TILES * len(band), marked.numel()))
+    )
     tiles = Tiles(*torch.unravel_index(order.indices, marked.shape))
 
     def cut(frames: Tensor, step: int, margin: int) -> Tensor:
         """As `Tiles.cut`, but with no need of a margin in the frames, and passing gradients."""
-        offsets, (_, height, width, channels) = torch.arange(-margin, step + margin, device=band.device), frames.shape
+        offsets, (_, height, width, channels) = (
+            torch.arange(-margin, step + margin, device=band.device),
+            frames.shape,
+        )
         rows = (tiles.row[:, None] * step + offsets).clamp(0, height - 1) + tiles.frame[:, None] * height
         columns = (tiles.column[:, None] * step + offsets).clamp(0, width - 1)
         index = rows[:, :, None] * width + columns[:, None]
@@ -106,24 +126,28 @@ def _edge_losses(
 
     picture = to_planes(cut(pictures, tile, halo), fold)
     with torch.autocast(band.device.type, enabled=False):
-        guides = enlarge_tiles(cut(guide.permute(0, 2, 3, 1), span, ring), cell // fold, (ring * cell - halo) // fold)
+        guides = enlarge_tiles(
+            cut(guide.permute(0, 2, 3, 1), span, ring), cell // fold, (ring * cell - halo) // fold
+        )
     refined = network.refine(picture, guides)
     true_colour, alpha = to_planes(cut(subjects, tile, 0), fold).split(3, 1)
-    weight = F.interpolate(cut(band.permute(0, 2, 3, 1), span, 0).permute(0, 3, 1, 2), scale_factor=cell / fold)[:, None]
+    weight = F.interpolate(
+        cut(band.permute(0, 2, 3, 1), span, 0).permute(0, 3, 1, 2), scale_factor=cell / fold
+    )[:, None]
     exact = exact[tiles.frame, None]
     weight = weight * (0.6 + 0.4 * exact) / (weight.mean() + 0.05)
 
     error = clamped_error(refined.alpha, alpha).clamp(-1.5, 1.5)
     colour = trim(picture, halo // fold) + refined.correction
-    shown = (alpha + error).detach().clamp(0, 1)
-    colour_error = (colour * alpha - true_colour).abs() * (0.5 + 0.5 * shown)
+    # A faint pixel's colour counts for more than its alpha, or hair would keep the background's.
+    colour_error = (colour * alpha - true_colour).abs() / (alpha + 0.02).sqrt()
     # What is wrongly kept at least keeps its own colour.
-    drift = refined.correction.abs() * (0.03 + 0.3 * (alpha > 0.98))
+    drift = refined.correction.abs() * (0.01 + 0.3 * (alpha > 0.98))
     flat = F.pixel_shuffle((error * weight * exact).flatten(1, 2), fold)
     return {
         "alpha": (error.abs() * weight).mean(),
         "squared": 0.7 * (error.square() * weight).mean(),
         "coarse": 0.15 * (clamped_error(refined.coarse_alpha, alpha).abs() * weight).mean(),
         "gradient": 0.5 * (flat.diff(dim=2).abs().mean() + flat.diff(dim=3).abs().mean()),
-        "foreground": 1.5 * ((colour_error * exact + drift) * weight).mean(),
+        "foreground": 2.5 * ((colour_error * exact + drift) * weight).mean(),
     }

@@ -8,7 +8,7 @@ import torch
 from matting_core.errors import InputError
 from matting_core.matte.engine import MattingEngine
 from matting_core.ops import batches
-from matting_core.ops.trimaps import trimap_from_mask
+from matting_core.ops.regions import dilated
 from tests.studio import BLUE, CHEST, GAP, GREEN, HAIR, PALE, YELLOW, clutter, key, person, setups_of, shoot
 
 both = pytest.mark.parametrize("quality", ["fast", "best"])
@@ -117,7 +117,8 @@ def test_a_trimap_is_obeyed_on_any_background():
 
 def test_a_hinted_still_on_a_screen_is_despilled():
     frame, truth = shoot(shirt=(128, 128, 128), spill=0.6)
-    matte = MattingEngine(device="cpu").trimap.matte(frame, trimap_from_mask(truth > 0.5))
+    trimap = np.select([~dilated(truth > 0.5, 8), ~dilated(truth <= 0.5, 8)], [0, 255], 128).astype(np.uint8)
+    matte = MattingEngine(device="cpu").trimap.matte(frame, trimap)
     before, after = (
         (rgb[130:, :, 1] - rgb[130:, :, 0].astype(int))[truth[130:] == 1]
         for rgb in (frame, matte.foreground.numpy())

@@ -6,8 +6,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from matting_core.matte.engine import MattingEngine
+from matting_core.matte.natural_matter import MaskedFrame
+from matting_core.matte.trimap import predict_trimap
 from matting_core.models.networks import Networks
-from matting_core.models.tiramisu import ARCHITECTURES, Tiramisu
+from matting_core.models.tiramisu import ARCHITECTURES, Tiramisu, TrimapNetwork
 from matting_core.models.visual_memory import ConvGru, MemoryNetwork
 from matting_core.ops.dis_flow import FlowSequence
 from matting_core.ops.masks import to_mask_size
@@ -71,9 +73,8 @@ def test_the_band_is_wider_at_hair_than_at_a_hard_edge():
             / 255,
         )
     frame = (alpha[..., None] * studio.SKIN + (1 - alpha[..., None]) * (40, 50, 70)).astype(np.uint8)
-    trimap = MattingEngine(device="cpu").natural.trimap(
-        frame, 16 * cv2.blur(np.float32(cv2.blur(alpha, (9, 9)) > 0.5), (5, 5)) - 8
-    )
+    mask = 16 * cv2.blur(np.float32(cv2.blur(alpha, (9, 9)) > 0.5), (5, 5)) - 8
+    trimap = predict_trimap(Networks(torch.device("cpu")).get(TrimapNetwork), frame, mask)
     hard, soft = ((trimap[:, side] == 128).sum() / len(trimap) for side in (np.s_[:160], np.s_[160:]))
     assert 2 <= hard < soft / 1.5
     assert trimap[120, [20, 150, 300]].tolist() == [0, 255, 0]
@@ -82,9 +83,8 @@ def test_the_band_is_wider_at_hair_than_at_a_hard_edge():
 def test_an_arm_of_the_colours_behind_it_stays():
     subject = disc((90, 70))
     subject[67:73, 90:190] = True
-    [matte] = MattingEngine(device="cpu").natural.mattes(
-        [scene((RED, (90, 70)))], [np.where(subject, 2.5, -8).astype(np.float32)]
-    )
+    mask = np.where(subject, 2.5, -8).astype(np.float32)
+    matte = MattingEngine(device="cpu").natural.matte(scene((RED, (90, 70))), mask)
     assert matte.alpha[69:71, 130:185].min() == 255 and matte.alpha[:40, 130:].max() == 0
 
 
@@ -97,6 +97,6 @@ def test_any_shape_of_frame_gives_a_matte_of_that_shape(short, long, kind, uprig
     mask = to_mask_size(cv2.resize(16 * np.float32(disc((128, 72))) - 8, shape[::-1]))
     assert len(FlowSequence(to_mask_size(frame), to_mask_size(frame)).backward) == 1
     frame = frame if kind == "u1" else np.float32(frame / 255)
-    for matte in MattingEngine(device="cpu").natural.mattes([frame] * 3, [mask] * 3):
+    for matte in MattingEngine(device="cpu").natural.mattes([MaskedFrame(frame, mask)] * 3):
         assert matte.alpha.shape == matte.trimap().shape == shape and matte.alpha.dtype == matte.picture.dtype
         assert matte.foreground.float().isfinite().all()

@@ -6,10 +6,9 @@ import pytest
 import torch
 
 from matting_core.models.networks import Networks
-from matting_core.ops.trimaps import trimap_from_mask
 from matting_core.screen.segment import segment, thumbnail
 from matting_core.screen.setups import setup_of
-from tests.studio import BLUE, GREEN, PALE, SIZE, YELLOW, clutter, key, setups_of, shoot
+from tests.studio import BLUE, GREEN, PALE, YELLOW, clutter, key, setups_of, shoot
 
 
 def is_near(color, screen):
@@ -107,10 +106,3 @@ def test_both_bars_of_a_letterbox_go():
     frame[:30] = frame[-30:] = 0
     alpha = alpha_of(frame)
     assert alpha[:24].max() == 0 and alpha[-24:].max() < 0.02 and alpha[100:200, 160].min() == 1
-
-
-def test_a_masks_trimap_has_a_band_and_keeps_thin_parts():
-    mask = np.zeros(SIZE, bool)
-    mask[60:180, 60:160] = mask[116:124, 160:300] = True
-    trimap = trimap_from_mask(mask)
-    assert trimap[120, [10, 56, 63, 110, 250]].tolist() == [0, 128, 128, 255, 255]

@@ -65,3 +65,10 @@ def test_numbers_are_the_same_each_time_and_a_stand_has_one(tmp_path):
 def test_a_number_that_is_not_on_the_sheet_fails():
     with pytest.raises(InputError, match="no subject 9: the shot from frame 0 has only"):
         matte_image(np.full((64, 64, 3), 90, np.uint8), subject=9)
+
+
+def test_the_sheet_offers_each_of_two_that_touch_as_well_as_both():
+    frame, red, blue = scene((BLUE, (150, 76)), (RED, (104, 70))), disc((104, 70)), disc((150, 76))
+    offered = np.array([matte_image(frame, subject=number).alpha > 0.5 for number in (1, 2, 3)])
+    assert overlaps(matte_image(frame).alpha > 0.5, red | blue) > 0.9
+    assert overlaps(offered, red).max() > 0.9 and overlaps(offered, blue & ~red).max() > 0.9

@@ -139,3 +139,21 @@ def test_a_subject_that_vanishes_at_full_size_is_doubted(tmp_path):
     frames = [scene((RED, (60, 130)), (BLUE, (190, 60)))] * 3 + [scene((BLUE, (190, 60)))] * 2
     [*_, last] = matte_video(film(tmp_path / "a.mp4", frames), point=[(60, 125), (190, 60)])
     assert "lost or hidden" in last.doubt and overlaps(last.alpha > 0.5, disc((190, 60))) > 0.9
+
+
+def test_a_not_point_beside_the_subject_changes_nothing_of_it(balls):
+    alone, told = (
+        masks(balls, point=REDS[0], frames=(0, 5), **more) for more in ({}, {"not_point": BLUES[0]})
+    )
+    assert overlaps(alone, told).min() > 0.99
+
+
+def test_what_a_not_point_excluded_does_not_come_back_with_a_later_hint(balls):
+    found = masks(
+        balls, point=REDS[0], not_point=BLUES[0], mask={6: RED_MASKS[6] | BLUE_MASKS[6]}, frames=(4, 8)
+    )
+    assert overlaps(found, RED_MASKS[4:9]).min() > 0.9
+
+
+def test_a_not_point_takes_one_of_the_automatic_subjects(balls):
+    assert overlaps(masks(balls, not_point=BLUES[0], frames=(0, 8)), RED_MASKS[:9]).min() > 0.9

@@ -1,4 +1,4 @@
-"""The trimap, memory and saliency networks' training. The last two fetch their pretrained backbone."""
+"""The training of all networks but `fast` and `best`. Some fetch their pretrained backbone."""
 
 import cv2
 import numpy as np
@@ -31,7 +31,8 @@ def data(tmp_path_factory):
 
 @pytest.mark.parametrize("name", BY_LAYOUT)
 def test_a_resumed_run_changes_the_weights_that_a_render_then_takes(name, data, tmp_path):
-    material = ["--photos", data / "Images"] if name == "trimap" else ["--data", data]
+    photos, objects = ["--photos", data / "Images"], ["--data", data]
+    material = {"trimap": photos, "natural": photos + objects}.get(name, objects)
     states = []
     for steps in (1, 3):
         arguments = ["train", name, tmp_path, *material, "--steps", steps, "--batch", 2, "--device", "cpu"]

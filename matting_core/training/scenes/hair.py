@@ -36,7 +36,11 @@ def strands(canvas: Canvas, layer: np.ndarray, scale: float) -> np.ndarray:
     turns = canvas.random.normal(0, canvas.log_uniform(0.05, 0.7), (locks, SEGMENTS)).cumsum(1)
     steps = np.exp(1j * (np.angle(flow)[:, None] + turns + canvas.normal(0.8) * along))
     steps *= length / SEGMENTS * canvas.random.uniform(0.3, 1, (locks, 1))
-    guides = (4 * (x + 1j * y) + 2 + 2j - scale * canvas.uniform(0, 3) * outward)[:, None] + steps.cumsum(1) - steps
+    guides = (
+        (4 * (x + 1j * y) + 2 + 2j - scale * canvas.uniform(0, 3) * outward)[:, None]
+        + steps.cumsum(1)
+        - steps
+    )
 
     each = min(round(canvas.log_uniform(1, 16)), 1 + 600 // locks)
     spread = canvas.random.normal(0, scale * canvas.log_uniform(0.6, 3), (2, locks * each, 2)) @ (1, 1j)
@@ -54,7 +58,7 @@ def strands(canvas: Canvas, layer: np.ndarray, scale: float) -> np.ndarray:
     spread_out = cv2.blur(cv2.blur(small, (9, 9)), (9, 9)) + np.float32(1e-4) * small[y, x].mean(0)
     colour = cv2.resize(spread_out / spread_out[..., 3:], layer.shape[1::-1])
     if not fur and canvas.chance(0.4):
-        colour[..., :3] = HAIR[canvas.random.integers(len(HAIR))]
+        colour[..., :3] = canvas.random.choice(HAIR)
     tone = (opacity * shaded / (cover + 1) * np.float32(255 / 110)).clip(0, opacity * 2)
     return colour * cv2.merge([tone, tone, tone, opacity])
 
@@ -91,9 +95,13 @@ def wisps(canvas: Canvas, layer: np.ndarray, scale: float) -> np.ndarray:
         for period in (canvas.log_uniform(1, 2.5), scale * canvas.log_uniform(2, 7))
     )
     density = canvas.log_uniform(1, 5) * near * (rim / (rim + away + 1e-3)) ** canvas.uniform(0.6, 1.6)
-    streaks = canvas.uniform(0.2, 0.9) * fine + canvas.uniform(0.2, 1) * locks + 0.5 * canvas.noise(30 * scale)
+    streaks = (
+        canvas.uniform(0.2, 0.9) * fine + canvas.uniform(0.2, 1) * locks + 0.5 * canvas.noise(30 * scale)
+    )
     opacity = 1 - np.exp(-density * np.exp(streaks))
-    tone = opacity * (canvas.log_uniform(0.85, 1.3) + canvas.uniform(0, 0.2) * fine + canvas.normal(0.1) * locks)
+    tone = opacity * (
+        canvas.log_uniform(0.85, 1.3) + canvas.uniform(0, 0.2) * fine + canvas.normal(0.1) * locks
+    )
     if canvas.chance(0.65):  # or faces and lettering would mostly show twice
         cover = cv2.merge([enlarged[..., 3]] * 4)
         blurred = soften(layer, scale * canvas.log_uniform(5, 14)) + np.float32(1e-3) * enlarged + 1e-9

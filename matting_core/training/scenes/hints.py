@@ -12,7 +12,8 @@ def spoilt_mask(canvas: Canvas, cover: np.ndarray) -> np.ndarray:
     grain = canvas.log_uniform(0.8, 4)
     slip = canvas.log_uniform(0.3, 1.5) * grain**0.5 * (2.5 if canvas.chance(0.15) else 1)
     places = (
-        (axis + 1) * ((length - 1) / 2) + slip * (0.6 * canvas.noise(25) + 0.4 * canvas.noise(7) + canvas.normal(0.4))
+        (axis + 1) * ((length - 1) / 2)
+        + slip * (0.6 * canvas.noise(25) + 0.4 * canvas.noise(7) + canvas.normal(0.4))
         for axis, length in ((canvas.x, canvas.width), (canvas.y, canvas.height))
     )
     cover = soften(cv2.remap(cover, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), grain)  # type: ignore[call-overload]
@@ -24,7 +25,9 @@ def spoilt_mask(canvas: Canvas, cover: np.ndarray) -> np.ndarray:
     for _ in canvas.count(1, 3) if len(edge) and canvas.chance(0.5) else ():
         centre = edge[canvas.random.integers(len(edge)), ::-1] + canvas.random.normal(0, 4, 2)
         axes = [canvas.log_uniform(2, 16), canvas.log_uniform(2, 9)]
-        corners = cv2.ellipse2Poly(centre.astype(int), np.int32(axes), round(canvas.uniform(0, 180)), 0, 360, 30)  # type: ignore[call-overload]
+        corners = cv2.ellipse2Poly(
+            centre.astype(int), np.int32(axes), round(canvas.uniform(0, 180)), 0, 360, 30
+        )  # type: ignore[call-overload]
         # A tracker is seldom sure where it is wrong.
         wrong = canvas.random.choice([-1, -1, 1]).item() * canvas.log_uniform(0.3, 4) + 0.5 * canvas.noise(5)
         logits += (wrong - logits) * soften(canvas.polygon(corners), 1)
@@ -46,9 +49,13 @@ def painted_trimap(canvas: Canvas, alpha: np.ndarray) -> np.ndarray:
     """-1, 0 or 1 on the canvas's cells, for an alpha of any size: a band of uneven width around all that is
     not plainly solid or empty."""
     size, width = (canvas.width, canvas.height), canvas.log_uniform(0.7, 9)
-    sides = (cv2.resize(side.astype(np.float32), size, interpolation=cv2.INTER_AREA) for side in (alpha < 0.03, alpha > 0.97))
+    sides = (
+        cv2.resize(side.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+        for side in (alpha < 0.03, alpha > 0.97)
+    )
     empty, solid = (
-        cv2.distanceTransform((side > 0.999).view(np.uint8), cv2.DIST_L2, 3) > width * np.exp(0.5 * canvas.noise(30))
+        cv2.distanceTransform((side > 0.999).view(np.uint8), cv2.DIST_L2, 3)
+        > width * np.exp(0.5 * canvas.noise(30))
         for side in sides
     )
     return solid.astype(np.float32) - empty

@@ -1,6 +1,5 @@
 """One example: a subject, what is around it, and what the network is told."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +10,8 @@ import numpy as np
 from matting_core.training.foregrounds import HAIR
 from matting_core.training.scenes.hair import strands, wisps
 from matting_core.training.scenes.hints import painted_trimap, spoilt_mask
+from matting_core.training.scenes.lighting import camouflaged, in_same_light, in_shadow
+from matting_core.training.scenes.recording import motion_kernel, random_grade, recorded
 from matting_core.training.stages.canvas import Canvas, from_hsv, lit, soften
 
 PHOTOGRAPHED = {2: 0.55, 4: 0.3}  # by the cell's size, the share of subjects left in their own surroundings
@@ -44,17 +45,23 @@ class SceneBuilder:
             if canvas.chance(0.3):
                 other = self._cutout(centred=False)
                 behind = _over(other, behind)
-            behind = self._in_same_light(behind, subject)
+            behind = in_same_light(canvas, behind, subject)
+            behind = in_shadow(canvas, self.cell, behind, subject) if canvas.chance(0.3) else behind
+            subject = camouflaged(canvas, self.cell, subject, behind) if canvas.chance(0.12) else subject
         else:
             rgba, _ = self._view(self.pick(canvas.random), cv2.BORDER_REFLECT)
             behind, subject = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), _premultiplied(rgba)
             subject = self._with_hair(subject, 0.25)
         picture = _over(subject, behind)
         if not exact and canvas.chance(0.15):
-            picture, subject = (cv2.filter2D(x, -1, kernel) for kernel in [self._streak(3)] for x in (picture, subject))
-        grade = self._grade()
+            picture, subject = (
+                cv2.filter2D(x, -1, kernel)
+                for kernel in [motion_kernel(canvas, self.cell, 3)]
+                for x in (picture, subject)
+            )
+        grade = random_grade(canvas)
         picture, subject = cv2.transform(picture, grade[:3]), cv2.transform(subject, grade)
-        return Scene(self._recorded(picture), subject, self._hints(subject[..., 3], other), exact)
+        return Scene(recorded(canvas, picture), subject, self._hints(subject[..., 3], other), exact)
 
     def _subject(self) -> np.ndarray:
         canvas = self.canvas
@@ -62,7 +69,7 @@ class SceneBuilder:
         layer = self._figure() if drawn else self._cutout()
         layer = layer if drawn else self._with_hair(layer, 0.45)
         if canvas.chance(0.35):  # all of it moves, or one side does
-            smeared = cv2.filter2D(layer, -1, self._streak(7))
+            smeared = cv2.filter2D(layer, -1, motion_kernel(canvas, self.cell, 7))
             share = (3 * canvas.slope() + canvas.normal(1) + 0.7).clip(0, 1)
             layer = cv2.blendLinear(layer, smeared, 1 - share, share)
         return soften(layer, canvas.log_uniform(0.4, 0.5 + self.cell / 4)) if canvas.chance(0.4) else layer
@@ -85,9 +92,11 @@ class SceneBuilder:
 
     def _figure(self) -> np.ndarray:
         canvas = self.canvas
-        figure = self.figures[canvas.random.integers(len(self.figures))]
-        alpha, shade, dyed, tint = cv2.split(self._window(figure, canvas.log_uniform(0.6, 1.4) * (self.cell / 4) ** 0.7))
-        hair = np.float32(HAIR[canvas.random.integers(len(HAIR))]) if canvas.chance(0.7) else canvas.paint()
+        figure = self.figures[int(canvas.random.integers(len(self.figures)))]
+        alpha, shade, dyed, tint = cv2.split(
+            self._window(figure, canvas.log_uniform(0.6, 1.4) * (self.cell / 4) ** 0.7)
+        )
+        hair = canvas.random.choice(HAIR) if canvas.chance(0.7) else canvas.paint()
         body = self._window(self.pick(canvas.random)[..., :3], self.cell)
         colour = cv2.blendLinear(body, lit(canvas.flat(hair), 0.8 + 0.4 * tint), 1 - dyed, dyed)
         return _premultiplied(cv2.merge([lit(colour, 2 * shade).clip(0, 1), alpha]))
@@ -99,7 +108,9 @@ class SceneBuilder:
             return behind
         starts = canvas.random.random((round(canvas.log_uniform(3, 30)), 1, 2)) * canvas.size
         length = self.cell * canvas.log_uniform(1, 8)
-        steps = canvas.random.normal(0, length, starts.shape) + canvas.random.normal(0, length / 4, (len(starts), 5, 2))
+        steps = canvas.random.normal(0, length, starts.shape) + canvas.random.normal(
+            0, length / 4, (len(starts), 5, 2)
+        )
         lines = canvas.lines(starts + steps.cumsum(1), self.cell * canvas.log_uniform(0.15, 0.8))
         return lit(behind, 1 + canvas.uniform(-0.8, 0.6) * soften(lines, canvas.log_uniform(0.4, 1.5)))
 
@@ -112,17 +123,9 @@ class SceneBuilder:
         if canvas.chance(0.35):
             behind = self._window(self.pick(canvas.random)[..., :3], scale * canvas.log_uniform(0.7, 1.5))
         else:
-            photo = self.photos[canvas.random.integers(len(self.photos))]
+            photo = self.photos[int(canvas.random.integers(len(self.photos)))]
             behind = self._window(photo, max(0.7, scale * canvas.log_uniform(0.4, 1.3)))
         return soften(behind, scale * canvas.log_uniform(0.4, 3)) if canvas.chance(0.4) else behind
-
-    def _in_same_light(self, behind: np.ndarray, subject: np.ndarray) -> np.ndarray:
-        """Subject and background often share a light, which brings their colours together."""
-        if not self.canvas.chance(0.3):
-            return behind
-        *total, cover = cv2.mean(subject)
-        gain = (np.divide(total, cover + 1e-4) + 0.03) / (np.array(cv2.mean(behind)[:3]) + 0.03)
-        return cv2.transform(behind, np.diag(gain ** self.canvas.uniform(0.3, 0.9))).clip(0, 1)
 
     def _view(self, rgba: np.ndarray, border: int, centred: bool = True) -> tuple[np.ndarray, float]:
         """A float32 view of a photograph's subject, near its outline if `centred`, and the view's scale."""
@@ -141,44 +144,14 @@ class SceneBuilder:
         centre = self.canvas.random.uniform(0.25, 0.75, 2) * picture.shape[1::-1]
         return self._warped(picture, centre, scale, self.canvas.normal(15), cv2.BORDER_REFLECT)
 
-    def _warped(self, picture: np.ndarray, centre: np.ndarray, scale: float, degrees: float, border: int) -> np.ndarray:
+    def _warped(
+        self, picture: np.ndarray, centre: np.ndarray, scale: float, degrees: float, border: int
+    ) -> np.ndarray:
         canvas = self.canvas
         turn = cv2.getRotationMatrix2D((0, 0), degrees, scale)[:, :2] * (canvas.random.choice([-1, 1]), 1)
         matrix = np.c_[turn, canvas.size / 2 - turn @ centre]
         warped = cv2.warpAffine(picture, matrix, (canvas.width, canvas.height), borderMode=border)
         return warped * np.float32(1 / 255)
-
-    def _streak(self, most: float) -> np.ndarray:
-        """A kernel of motion blur, up to `most` cells long."""
-        reach, angle = self.canvas.log_uniform(0.7, most) * self.cell / 2, self.canvas.uniform(0, math.pi)
-        half = math.ceil(reach)
-        end = np.round(reach * np.array([math.cos(angle), math.sin(angle)])).astype(int)
-        kernel = cv2.line(np.zeros((2 * half + 1,) * 2, np.float32), half - end, half + end, (1,))
-        return kernel / kernel.sum()
-
-    def _grade(self) -> np.ndarray:
-        """A 4x4 matrix on premultiplied RGBA that changes exposure, white balance, saturation and black."""
-        canvas, grade = self.canvas, np.eye(4)
-        saturation = canvas.uniform(0, 0.7) if canvas.chance(0.12) else canvas.uniform(0.8, 1.2)
-        exposure = canvas.log_uniform(0.25, 0.8) if canvas.chance(0.1) else canvas.uniform(0.8, 1.05)
-        tint = canvas.tint(0.2 if canvas.chance(0.2) else 0.04)
-        grade[:3, :3] = (saturation * np.eye(3) + (1 - saturation) / 3) * exposure * (tint / tint.max())[:, None]
-        grade[:3, 3] = canvas.chance(0.2) * canvas.uniform(0, 0.15)
-        return grade
-
-    def _recorded(self, picture: np.ndarray) -> np.ndarray:
-        """With a camera's sharpening and noise, and compressed."""
-        canvas = self.canvas
-        pixels = cv2.convertScaleAbs(cv2.max(picture, np.zeros_like(picture)), alpha=255)
-        if canvas.chance(0.3):
-            amount = canvas.uniform(0.2, 1)
-            pixels = cv2.addWeighted(pixels, 1 + amount, soften(pixels, canvas.uniform(0.7, 1.5)), -amount, 0)
-        noise, amount = canvas.random.integers(256, size=pixels.shape, dtype=np.uint8), canvas.log_uniform(0.005, 0.08)
-        pixels = cv2.addWeighted(pixels, 1, noise, amount, -127.5 * amount)
-        if canvas.chance(0.85):
-            coded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, round(canvas.uniform(55, 98))])[1]
-            pixels = np.asarray(cv2.imdecode(coded, cv2.IMREAD_COLOR))
-        return pixels * np.float32(1 / 255)
 
     def _hints(self, alpha: np.ndarray, other: np.ndarray | None) -> np.ndarray:
         """A mask; a trimap in its place, as users paint; or both, where part of the picture is ruled out."""
@@ -190,7 +163,9 @@ class SceneBuilder:
             return cv2.merge([trimap, trimap])
         mask = spoilt_mask(cells, cv2.resize(alpha, size, interpolation=cv2.INTER_AREA))
         if other is not None and canvas.chance(0.4):
-            ruled_out = spoilt_mask(cells, cv2.resize(other[..., 3] * (1 - alpha), size, interpolation=cv2.INTER_AREA))
+            ruled_out = spoilt_mask(
+                cells, cv2.resize(other[..., 3] * (1 - alpha), size, interpolation=cv2.INTER_AREA)
+            )
             return cv2.merge([mask, np.minimum(painted_trimap(cells, alpha), 0) * (ruled_out > 0.5)])
         if canvas.chance(0.1):
             return cv2.merge([mask, painted_trimap(cells, alpha) * (cells.noise(40) > 0)])
@@ -205,4 +180,6 @@ def _premultiplied(rgba: np.ndarray) -> np.ndarray:
 def _over(layer: np.ndarray, behind: np.ndarray) -> np.ndarray:
     """`behind` is a picture or another layer."""
     channels, clear = behind.shape[2], 1 - cv2.extractChannel(layer, 3)
-    return (layer if channels == 4 else cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB)) + behind * cv2.merge([clear] * channels)
+    return (layer if channels == 4 else cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB)) + behind * cv2.merge(
+        [clear] * channels
+    )

@@ -17,7 +17,7 @@ BAND = 3  # pixels on each side of a mask's edge in which it may be wrong
 
 
 def soft_labelled(pair: Pair, network: MattingNetwork, cache: Path) -> np.ndarray:
-    """HxWx4 uint8: RGB, and the alpha that `network` finds along the mask's edge, which is kept in `cache`."""
+    """HxWx4 uint8: RGB, and the alpha that `network` finds along the mask's edge, kept in `cache`."""
     path = cache / f"{pair[0].stem}.png"
     if path.exists():
         alpha = read_picture(path, cv2.IMREAD_GRAYSCALE)
@@ -29,7 +29,7 @@ def soft_labelled(pair: Pair, network: MattingNetwork, cache: Path) -> np.ndarra
         trimap[~dilated(~side, BAND) | core_of(side, BAND, 1.5)] = level
     box, device = around(inside, 4 * BAND, 1), next(network.parameters()).device
     picture, given = (torch.from_numpy(plane[box].copy()).to(device) for plane in (rgba[..., :3], trimap))
-    rgba[*box, 3] = with_trimap(network, picture, given).alpha.cpu().numpy()
+    rgba[box][..., 3] = with_trimap(network, picture, given).alpha.cpu().numpy()
     cache.mkdir(parents=True, exist_ok=True)
     cv2.imencode(".png", rgba[..., 3])[1].tofile(partial := path.with_suffix(".partial"))
     partial.replace(path)
