@@ -67,10 +67,11 @@ def test_matte_video_fails_at_the_call(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("function", "of_clips"), [(matte_video, set()), (matte_image, {"frames", "fps", "input_transfer"})]
+    ("function", "of_clips"),
+    [(matte_video, set()), (matte_image, {"frames", "fps", "input_transfer", "input_range"})],
 )
 def test_the_keywords_are_the_options_that_shape_a_matte(function, of_clips):
-    of_files = {"background", "outputs", "start_frame"}
+    of_files = {"background", "background_transfer", "outputs", "start_frame"}
     _, *keywords = inspect.signature(function).parameters.values()
     assert {keyword.name for keyword in keywords} == OPTIONS.keys() - of_files - of_clips
     assert {keyword.kind for keyword in keywords} == {inspect.Parameter.KEYWORD_ONLY}

@@ -12,7 +12,7 @@ from matting_core.media.color import to_depth, to_float
 from matting_core.ops.blur import weighted_blur
 from matting_core.ops.fill import enlarge
 from matting_core.ops.tiles import to_pixels, to_planes
-from matting_core.screen.despill import care, limit_axes, limit_colour
+from matting_core.screen.despill import despill_strength, limit_axes, limit_colour
 from matting_core.settings import Settings
 
 _CREASE = 0.05  # a screen this much darker than its plate is only creased or noisy
@@ -59,7 +59,9 @@ def _despilled(matte: Matte, amount: float) -> np.ndarray:
     assert matte.rough
     color, planes = matte.rough.color, to_planes(matte.picture[None])
     axes = limit_axes(planes.new_tensor(color).view(1, 3, 1, 1), min(1, 2 - amount))
-    strength = planes.new_tensor(min(amount, 1) * care(color) * float(matte.rough.filmed.mean() > 0.5))
+    strength = planes.new_tensor(
+        min(amount, 1) * despill_strength(color) * float(matte.rough.filmed.mean() > 0.5)
+    )
     return to_pixels(limit_colour(planes, axes, strength), matte.picture.dtype)[0].cpu().numpy()
 
 

@@ -46,7 +46,6 @@ class CompositeInput(NamedTuple):
     number: str
     matted: MattedFrame
     background: Background | None  # None for the picture itself, blurred
-    coded: Yuv | None = None  # the source's frame as it was decoded
 
 
 def cached_backgrounds(
@@ -68,8 +67,8 @@ def to_layers(outputs: Sequence[str], frames: Sequence[CompositeInput]) -> list[
         OutputFrame(frame.number, alpha, index=frame.matted.index)
         for frame, alpha in zip(frames, alphas, strict=True)
     ]
-    if _WITH_EXCURSIONS.intersection(outputs) and any(frame.coded for frame in frames):
-        for layers, frame, rgb in zip(batch, frames, download([m.picture for m in matted]), strict=True):
+    if _WITH_EXCURSIONS.intersection(outputs) and any(frame.coded for frame in matted):
+        for layers, frame, rgb in zip(batch, matted, download([m.picture for m in matted]), strict=True):
             if frame.coded:
                 layers.excursions = find_excursions(frame.coded, rgb, layers.alpha)
     if wanted & {"foreground", "png", "exr"}:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from matting_core.media.yuv import Yuv
 from matting_core.ops.trimaps import EMPTY, SOLID, UNKNOWN
 from matting_core.screen.core_and_garbage import RoughMattes
 from matting_core.screen.segmentation import Segmentation
@@ -82,3 +83,4 @@ class MattedFrame:
     matte: Matte  # display-referred
     picture: Tensor  # this and the foreground are in the footage's own encoding
     foreground: Tensor
+    coded: Yuv | None = None  # the source's frame as it was decoded

@@ -23,7 +23,7 @@ from matting_core.ops.regions import joined_to
 from matting_core.ops.tiles import pad
 from matting_core.ops.trimaps import EMPTY, SOLID
 from matting_core.screen.core_and_garbage import RoughMattes
-from matting_core.screen.despill import care, edge_limit, excess, limit_axes
+from matting_core.screen.despill import despill_strength, edge_limit, excess, limit_axes
 from matting_core.screen.seeds import screen_seeds, seed_creases
 
 DIMMEST = 0.3  # for the network, a darker frame, as in a fade, or a darker screen is brightened to this
@@ -42,7 +42,7 @@ def on_screen(
 ) -> list[Matte]:
     """Mattes of HxWx3 pictures, each keyed between its core and its garbage matte."""
     padded, cells = _reduce(network, pictures)
-    given = [np.array([*each.color, care(each.color), each.flat], np.float32) for each in roughs]
+    given = [np.array([*each.color, despill_strength(each.color), each.flat], np.float32) for each in roughs]
     color, wanted, flat = torch.stack(upload(given, padded.device))[..., None, None].split([3, 1, 1], 1)
     rough = _on_cells(network, pictures[0], roughs)
     fade = _brighten(cells, DIMMEST / cells.mean.amax((1, 2, 3), keepdim=True))

@@ -48,10 +48,9 @@ def matte_frames(
     """The final mattes of `frames`. A frame's does not depend on the range that it is asked for in."""
     engine = make_engine(settings)
     # A matte depends on its two neighbours', and each of those on the keyframes on either side of it.
-    keyed = any(shot.setups for shot in shots)
-    stride = (
-        STRIDE if keyed and settings.quality == "fast" and not clip.deep else 1
-    )  # deep frames fill memory
+    # Frames of more than 8 bits are too big to buffer for that.
+    keyframed = any(shot.setups for shot in shots) and settings.quality == "fast" and not clip.deep
+    stride = STRIDE if keyframed else 1
     context = range((frames.start - 1) // stride * stride, -(-frames.stop // stride) * stride + 1)
     wider = common(context, range(shots[0].first, shots[-1].last + 1))
     keeps = regions(settings.keep, plan.keep, clip, frames)
@@ -135,8 +134,8 @@ def _mattes(
 
 def _in_own_encoding(index: int, matte: Matte, picture: Picture, clip: Clip) -> MattedFrame:
     if not clip.encoding.needs_view:
-        return MattedFrame(index, matte, matte.picture, matte.foreground)
+        return MattedFrame(index, matte, matte.picture, matte.foreground, picture.coded)
     before, after, alpha = (t.cpu().numpy() for t in (matte.picture, matte.foreground, matte.alpha))
     foreground = carry_back(picture.rgb, before, after, alpha, clip.encoding)
     own = (torch.from_numpy(rgb).to(matte.alpha.device) for rgb in (picture.rgb, foreground))
-    return MattedFrame(index, matte, *own)
+    return MattedFrame(index, matte, next(own), next(own), picture.coded)

@@ -34,7 +34,7 @@ def limit_axes(key: Tensor, tolerance: float = 1) -> Tensor:
     return torch.stack([along, across, (key - key.amin(1, keepdim=True)) / length], 1)
 
 
-def care(color: Color) -> float:
+def despill_strength(color: Color) -> float:
     """The share of despill that a screen of this colour gets. Skin is mostly red and yellow, and turns
     mauve if it is robbed of either."""
     from_skin = abs((360 * rgb_to_hsv(*color)[0] - 25 + 180) % 360 - 180)

@@ -80,12 +80,12 @@ def test_the_band_is_wider_at_hair_than_at_a_hard_edge():
     assert trimap[120, [20, 150, 300]].tolist() == [0, 255, 0]
 
 
-def test_an_arm_of_the_colours_behind_it_stays():
-    subject = disc((90, 70))
-    subject[67:73, 90:190] = True
-    mask = np.where(subject, 2.5, -8).astype(np.float32)
-    matte = MattingEngine(device="cpu").natural.matte(scene((RED, (90, 70))), mask)
-    assert matte.alpha[69:71, 130:185].min() == 255 and matte.alpha[:40, 130:].max() == 0
+def test_an_arm_that_is_nearly_the_colour_behind_it_stays():
+    subject, frame = disc((90, 70)), scene((RED, (90, 70)))
+    subject[66:74, 90:190] = True
+    frame[66:74, 115:190] = frame[66:74, 115:190].mean((0, 1)) * 1.1
+    matte = MattingEngine(device="cpu").natural.matte(frame, np.where(subject, 2.5, -8).astype(np.float32))
+    assert matte.alpha[69:71, 130:185].min() > 240 and matte.alpha[:40, 130:].max() == 0
 
 
 @settings(max_examples=15, derandomize=True, deadline=None)

@@ -20,7 +20,19 @@ from matting_core.media.read import read_first
 from matting_core.pipeline.plan import plan
 from matting_core.screen.survey import survey
 from matting_core.settings import Settings
-from tests.footage import GREEN, SHIRT, decode, encode, index_of, save, screen_clip, screen_frame, true_alpha
+from tests.footage import (
+    GREEN,
+    SHIRT,
+    codes,
+    decode,
+    encode,
+    encode_codes,
+    index_of,
+    save,
+    screen_clip,
+    screen_frame,
+    true_alpha,
+)
 from tests.rendering import render
 
 BLUE = (20, 60, 200)
@@ -171,6 +183,17 @@ def test_an_exrs_overscan_and_attributes_reach_the_exr_and_movies_show_its_displ
     cover = last.channels()["RGBA"].pixels[..., 3]
     assert abs(255 * cover - true_alpha(1)).mean() < 6  # although the plates' own alpha is all zero
     assert abs(255 * cover[6:94, 10:154] - decode(alpha, "gray")[1]).max() <= 1
+
+
+@pytest.mark.parametrize(("layout", "transfer"), [("yuv420p", 1), ("yuv422p10le", 1), ("yuv420p10le", 18)])
+def test_the_subject_keeps_values_above_white_and_below_black(tmp_path, layout, transfer):
+    yuv = np.rint(codes(screen_clip(tmp_path / "plain.mp4", 1))).astype(np.uint16)
+    for left, luma in ((40, 245), (56, 254), (72, 6)):
+        yuv[64:80, left : left + 16] = luma, 128, 128
+    planes = yuv.transpose(2, 0, 1) << (2 * layout.endswith("le"))
+    source = encode_codes(tmp_path / "a.mp4", planes, layout, tags=(1, 1, transfer))
+    for output in render(source, "foreground.mov", "composite.mp4", despill=0):
+        assert codes(output)[72, [48, 64, 80], 0] == pytest.approx([245, 254, 6], abs=2)
 
 
 def test_ten_bits_never_pass_through_eight(tmp_path):

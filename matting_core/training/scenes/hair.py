@@ -52,7 +52,7 @@ def strands(canvas: Canvas, layer: np.ndarray, scale: float) -> np.ndarray:
     contrast, width = canvas.log_uniform(0.05, 0.4), 1 + (scale > 2 and canvas.chance(0.3))
     for group in np.array_split(canvas.random.permutation(points), TONES):
         shade = min(255, 110 * np.exp(canvas.normal(contrast)))
-        cv2.polylines(drawn, group, False, (255, shade, 0), width, cv2.LINE_AA, 4)
+        cv2.polylines(drawn, list(group), False, (255, shade, 0), width, cv2.LINE_AA, 4)
     cover, shaded, _ = cv2.split(cv2.GaussianBlur(drawn, (3, 3), canvas.uniform(0.3, 0.8)).astype(np.float32))
     opacity = 1 - np.exp(-cover * np.float32(canvas.log_uniform(0.12, 1.2) * scale / 255))
     spread_out = cv2.blur(cv2.blur(small, (9, 9)), (9, 9)) + np.float32(1e-4) * small[y, x].mean(0)

@@ -24,10 +24,10 @@ def spoilt_mask(canvas: Canvas, cover: np.ndarray) -> np.ndarray:
     edge = np.argwhere(abs(cover - 0.5) < 0.3)
     for _ in canvas.count(1, 3) if len(edge) and canvas.chance(0.5) else ():
         centre = edge[canvas.random.integers(len(edge)), ::-1] + canvas.random.normal(0, 4, 2)
-        axes = [canvas.log_uniform(2, 16), canvas.log_uniform(2, 9)]
+        axes = int(canvas.log_uniform(2, 16)), int(canvas.log_uniform(2, 9))
         corners = cv2.ellipse2Poly(
-            centre.astype(int), np.int32(axes), round(canvas.uniform(0, 180)), 0, 360, 30
-        )  # type: ignore[call-overload]
+            centre.astype(int).tolist(), axes, round(canvas.uniform(0, 180)), 0, 360, 30
+        )
         # A tracker is seldom sure where it is wrong.
         wrong = canvas.random.choice([-1, -1, 1]).item() * canvas.log_uniform(0.3, 4) + 0.5 * canvas.noise(5)
         logits += (wrong - logits) * soften(canvas.polygon(corners), 1)
@@ -40,8 +40,8 @@ def _extremity(canvas: Canvas, inside: np.ndarray) -> np.ndarray:
     thin = np.argwhere(inside & ~dilated(~dilated(~inside, reach), reach + 2))
     if not len(thin):
         return np.zeros(inside.shape, np.float32)
-    disc, centre = np.zeros(inside.shape, np.float32), thin[canvas.random.integers(len(thin)), ::-1]
-    cv2.circle(disc, centre, round(canvas.uniform(4, 13)), (1,), -1)
+    disc, centre = np.zeros(inside.shape[:2], np.float32), thin[canvas.random.integers(len(thin)), ::-1]
+    cv2.circle(disc, centre.tolist(), round(canvas.uniform(4, 13)), (1,), -1)
     return soften(disc * ~dilated(~dilated(~inside, reach), reach), 1)
 
 

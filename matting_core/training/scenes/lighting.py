@@ -1,6 +1,5 @@
 """What makes a subject hard to tell from what is behind it. Subjects are premultiplied RGBA layers."""
 
-
 import cv2
 import numpy as np
 

@@ -54,11 +54,8 @@ class SceneBuilder:
             subject = self._with_hair(subject, 0.25)
         picture = _over(subject, behind)
         if not exact and canvas.chance(0.15):
-            picture, subject = (
-                cv2.filter2D(x, -1, kernel)
-                for kernel in [motion_kernel(canvas, self.cell, 3)]
-                for x in (picture, subject)
-            )
+            kernel = motion_kernel(canvas, self.cell, 3)
+            picture, subject = cv2.filter2D(picture, -1, kernel), cv2.filter2D(subject, -1, kernel)
         grade = random_grade(canvas)
         picture, subject = cv2.transform(picture, grade[:3]), cv2.transform(subject, grade)
         return Scene(recorded(canvas, picture), subject, self._hints(subject[..., 3], other), exact)
