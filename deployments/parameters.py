@@ -43,6 +43,8 @@ def parse(values: dict[str, Any]) -> dict[str, Any]:
 
 def _option(option: Option) -> Callable[[Any], Any]:
     kind, text = option.kind, describe(option)
+    if kind.switch:
+        return click.option(option.flag, is_flag=True, help=text)
     if kind.choices and kind.several:
         text += f" Any of these, with commas between: {', '.join(kind.choices)}."
     if option.default not in (None, ()):

@@ -4,7 +4,7 @@ import os
 import re
 import reprlib
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from numbers import Real
 from pathlib import Path
@@ -13,8 +13,21 @@ from typing import Any, get_args
 from matting_core.errors import InputError
 
 MAX_RATE = 1000
+MAX_CANVAS = 8192  # pixels a side
 _LEAST_CHROMA = 0.04  # of a screen's colour
 _QUOTES = "\"'\u2018\u2019\u201c\u201d"
+_ACROSS = {"left": 1 / 3, "right": 2 / 3}
+_DOWN = {"top": 0.0, "bottom": 1.0}
+_SWITCH = {
+    "true": True,
+    "yes": True,
+    "on": True,
+    "1": True,
+    "false": False,
+    "no": False,
+    "off": False,
+    "0": False,
+}
 _SHORT = reprlib.Repr()
 _SHORT.maxstring, _SHORT.maxlevel = 80, 2
 shorten = _SHORT.repr
@@ -37,6 +50,7 @@ class Kind:
     limits: tuple[float, float] | None = None
     canonical: bool = False  # a value is recorded as it is parsed, not as it was typed
     pattern: str = ""  # for the run form to check
+    switch: bool = False  # on the command line it takes no value
 
 
 @dataclass(frozen=True)
@@ -225,6 +239,48 @@ def parse_color(text: str) -> tuple[float, float, float]:
     return red / 255, green / 255, blue / 255
 
 
+def parse_canvas(text: str) -> tuple[int, int] | Fraction:
+    """A width and height from `1080x1920`, or their ratio from a shape such as `9:16` or `2.39:1`."""
+    if ":" in text:
+        wide, high = map(Fraction, matching(r"(\d{1,4}(?:\.\d{1,4})?) ?: ?([1-9]\d{0,3})", text).groups())
+        return _within(wide / high, 1 / 8, 8)
+    width, height = map(int, matching(r"(\d{1,5}) ?[x\u00d7] ?(\d{1,5})", text).groups())
+    return _within(width, 16, MAX_CANVAS), _within(height, 16, MAX_CANVAS)
+
+
+def parse_position(text: str) -> tuple[float | None, float | None]:
+    """Shares of the canvas's width and height, from words or numbers. None leaves that one as it is."""
+    parts = re.findall(r"[^\s,;]+", re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text.lower()))
+    if len(parts) == 2 and (parts[0] in _DOWN or parts[1] in _ACROSS):
+        parts.reverse()
+    elif len(parts) == 1 and parts[0] in _DOWN:
+        return None, _DOWN[parts[0]]
+
+    def share(part: str, words: dict[str, float]) -> float:
+        if part in ("centre", "center", "middle"):
+            return 0.5
+        return words[part] if part in words else float(number(-1, 2).parse(part))
+
+    if len(parts) == 1:
+        return share(parts[0], _ACROSS), None
+    across, down = parts
+    return share(across, _ACROSS), share(down, _DOWN)
+
+
+def _canvas(value: Any) -> str:
+    parse_canvas(text := "x".join(map(str, value)) if is_numbers(value) else str(value))
+    return text
+
+
+def _position(value: Any) -> str:
+    parse_position(text := ",".join(map(str, value)) if is_numbers(value) else str(value))
+    return text
+
+
+def _switch(value: Any) -> bool:
+    return _SWITCH[matching("|".join(_SWITCH), value)[0].lower()]
+
+
 def _color(value: Any) -> str:
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     parse_color(text)
@@ -262,6 +318,14 @@ def _rate(value: Any) -> str:
     return text
 
 
+SWITCH = Kind("true or false", _switch, canonical=True, switch=True)
+AMOUNT = replace(number(0, 1), limits=None)  # text in the run form, so that it can be left empty
+CANVAS = Kind(f"WxH, from 16 to {MAX_CANVAS} pixels a side, or a shape such as 9:16", _canvas, separator="x")
+POSITION = Kind(
+    "left, centre, right, top or bottom, or X or X,Y as shares of the canvas, such as 0.3,1",
+    _position,
+    separator=",",
+)
 PATH = Kind("a path", Path, is_path=bool)
 PICTURE = Kind("a path, or in Python a NumPy array", _array, is_path=bool)
 POINT = Kind("X,Y in pixels", lambda value: _pixels(value, 2), separator=",")

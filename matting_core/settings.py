@@ -10,15 +10,19 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from matting_core.errors import InputError
 from matting_core.parsing import (
+    AMOUNT,
     BACKGROUND,
     BOX,
+    CANVAS,
     FRAMES,
     PATH,
     PICTURE,
     POINT,
+    POSITION,
     RATE,
     REGION,
     SCREEN_COLOR,
+    SWITCH,
     Kind,
     Option,
     choice,
@@ -51,6 +55,15 @@ Color = tuple[float, float, float]
 Painted: TypeAlias = "Path | np.ndarray"  # a mask or a trimap
 
 BACKGROUND_OUTPUTS = frozenset({"composite.mp4", "composite.png", "review.mp4"})
+COMPOSITE_OPTIONS = (
+    "canvas",
+    "scale",
+    "position",
+    "finish",
+    "match",
+    "light_wrap",
+    "defocus",
+)  # change no matte
 MAX_CANDIDATES = 9
 MAX_RADIUS = 100
 TRANSFERS = get_args(Transfer)
@@ -105,6 +118,7 @@ class Settings:
         whole(1, MAX_CANDIDATES, several=True),
         "A number from the sheet of subjects: N, or FRAME:N for a later shot.",
     )
+    separate: bool = option(False, SWITCH, "Also write a matte for each object. They add up to the whole.")
     frames: tuple[int, int] | None = option(
         None, FRAMES, "Only these frames, counted from 0: 100-199, or 100-100 to preview."
     )
@@ -134,6 +148,28 @@ class Settings:
     garbage: tuple[Path | Box, ...] = option(
         (), REGION, "Always remove this: a box, or the white of a picture or clip."
     )
+    canvas: str | None = option(
+        None,
+        CANVAS,
+        "The composite's frame: 1080x1920, or a shape such as 9:16. The subject is framed in it.",
+    )
+    scale: float = option(1.0, number(0.05, 8), "Multiplies the subject's size in the composite.")
+    position: str | None = option(
+        None,
+        POSITION,
+        "Where the subject stands in the composite: left, centre, right, top, bottom, "
+        "or X,Y from 0,0 at the top left to 1,1.",
+    )
+    finish: bool = option(False, SWITCH, "Turn on good amounts of match, light wrap and defocus.")
+    match: float | None = option(
+        None,
+        AMOUNT,
+        "From 0 to 1: bring the subject's exposure, white balance and black to the background's.",
+    )
+    light_wrap: float | None = option(
+        None, AMOUNT, "From 0 to 1: let the background's light over the subject's edge."
+    )
+    defocus: float | None = option(None, AMOUNT, "From 0 to 1: blur the new background as a lens would.")
     mask: tuple[tuple[int, Painted], ...] = hint(
         PICTURE, "A rough mask, white on the subject: FILE or FRAME:FILE."
     )

@@ -12,7 +12,7 @@ from typing import Literal, Self
 import matting_core
 from matting_core.errors import InputError
 from matting_core.pipeline.naming import choose_outputs
-from matting_core.settings import BACKGROUND_OUTPUTS, Output, Settings
+from matting_core.settings import BACKGROUND_OUTPUTS, COMPOSITE_OPTIONS, Output, Settings
 from tasks.options import Machine, Options, map_files, named_files
 from tasks.results.manifest import MANIFEST_SUFFIX, Recipe, Result
 from tasks.storage import locate
@@ -101,7 +101,8 @@ class Job:
         values = map_files(self.options.given(), lambda name: identify(self.inputs[name]))
         values.pop("outputs", None)
         curve = [values.pop("background_transfer")] if "background_transfer" in values else []
-        background = digest(values.pop("background", ""), *curve)
+        look = [(name, values.pop(name)) for name in COMPOSITE_OPTIONS if name in values]
+        background = digest(values.pop("background", ""), *curve, *look)
         return Recipe(source=identify(self.source), matte=digest(values), background=background)
 
     def locations(self, names: Iterable[str]) -> list[str]:

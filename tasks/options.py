@@ -57,7 +57,7 @@ def _validate(option: Option, value: Any) -> Any:
             raise option.error(item)
     parsed = option.parse(items if option.repeats else next(iter(items), None))
     if option.kind.canonical:
-        return parsed
+        return "" if parsed is None else parsed
     return items if option.repeats else next(iter(items), "")
 
 
@@ -72,6 +72,8 @@ def _field(option: Option) -> tuple[Any, Any]:
     item: Any = Annotated[Any, pydantic.WithJsonSchema(schema), pydantic.PlainSerializer(as_text)]
     if kind.choices:
         item = Literal[kind.choices]
+    elif kind.switch:
+        item = bool
     elif kind.limits:
         item = Annotated[float, pydantic.Field(ge=kind.limits[0], le=kind.limits[1])]
     validator = pydantic.BeforeValidator(partial(_validate, option))

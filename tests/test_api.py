@@ -8,7 +8,7 @@ import pytest
 
 from matting_core import matte_image, matte_video
 from matting_core.errors import InputError
-from matting_core.settings import OPTIONS, Settings
+from matting_core.settings import COMPOSITE_OPTIONS, OPTIONS, Settings
 from tests.footage import index_of, save, screen_clip, screen_frame, true_alpha
 
 FRAME, ALPHA = screen_frame(0), true_alpha(0)
@@ -71,7 +71,7 @@ def test_matte_video_fails_at_the_call(tmp_path):
     [(matte_video, set()), (matte_image, {"frames", "fps", "input_transfer", "input_range"})],
 )
 def test_the_keywords_are_the_options_that_shape_a_matte(function, of_clips):
-    of_files = {"background", "background_transfer", "outputs", "start_frame"}
+    of_files = {"background", "background_transfer", "outputs", "start_frame", *COMPOSITE_OPTIONS}
     _, *keywords = inspect.signature(function).parameters.values()
     assert {keyword.name for keyword in keywords} == OPTIONS.keys() - of_files - of_clips
     assert {keyword.kind for keyword in keywords} == {inspect.Parameter.KEYWORD_ONLY}

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from deployments.parameters import parse, render_options
 from matting_core.errors import InputError
+from matting_core.parsing import parse_position
 from matting_core.settings import Settings, parse_color
 from tasks.options import Machine, Options, named_files
 from tasks.storage import locate
@@ -107,6 +108,9 @@ def test_a_colour_is_the_same_however_it_is_typed(settings_from, name, text):
         ("frames", "100 \u2013 199", (100, 199)),
         ("frames", "5", (5, 5)),
         ("start_frame", "0", 0),
+        ("match", "0", 0),
+        ("light_wrap", "40%", 0.4),
+        ("canvas", "9:16", "9:16"),
     ],
 )
 def test_a_value_as_people_type_it(settings_from, name, text, meant):
@@ -129,12 +133,41 @@ def test_a_value_as_people_type_it(settings_from, name, text, meant):
         ("frames", "1,5", "FIRST-LAST.*"),
         ("frames", "9-5", "FIRST-LAST.*"),
         ("fps", "0", "a rate .*"),
+        ("match", "2", "from 0 to 1"),
+        ("canvas", "9x16", "WxH, .*"),
+        ("canvas", "9:0", "WxH, .*"),
+        ("position", "left,right", "left, centre, .*"),
+        ("position", "640,360", "left, centre, .*"),
         ("subject", "10", "a whole number from 1 to 9.*"),
     ],
 )
 def test_a_message_names_the_option_and_what_it_takes(settings_from, name, text, takes):
     with pytest.raises(InputError, match=f"^--{name.replace('_', '-')} must be {takes}; got '{text}'$"):
         settings_from(name, text)
+
+
+def test_a_switch_is_recorded_only_when_it_is_on():
+    command = click.command()(render_options(lambda **values: parse(values)["options"].given()))
+    assert command([], standalone_mode=False) == {}
+    assert command(["--finish", "--match=0"], standalone_mode=False) == {"finish": True, "match": "0.0"}
+    assert Options.parse({"finish": False, "separate": "yes"}).given() == {"separate": True}
+    with pytest.raises(InputError, match="--finish must be true or false"):
+        Options.parse({"finish": "very"})
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("Left", (1 / 3, None)),
+        ("top", (None, 0)),
+        ("bottom-right", (2 / 3, 1)),
+        ("center", (0.5, None)),
+        ("25%, 0.9", (0.25, 0.9)),
+        ("-0.1 top", (-0.1, 0)),
+    ],
+)
+def test_a_position_is_words_or_numbers(text, meant):
+    assert parse_position(text) == meant
 
 
 def test_python_gives_hints_as_numbers_and_arrays():
@@ -166,7 +199,7 @@ def test_a_file_beats_the_colour_of_its_name(tmp_path, monkeypatch):
 
 def test_the_form_has_plain_fields_and_knows_their_ranges():
     fields = Options.model_json_schema()["properties"] | Machine.model_json_schema()["properties"]
-    assert {field.get("items", field)["type"] for field in fields.values()} == {"string", "number"}
+    assert {field.get("items", field)["type"] for field in fields.values()} == {"string", "number", "boolean"}
     assert (fields["shadows"]["minimum"], fields["shadows"]["maximum"]) == (0, 1)
 
 
