@@ -84,3 +84,4 @@ class MattedFrame:
     picture: Tensor  # this and the foreground are in the footage's own encoding
     foreground: Tensor
     coded: Yuv | None = None  # the source's frame as it was decoded
+    objects: tuple[Tensor, ...] = ()  # with `separate`, HxW alphas that add up to the matte's

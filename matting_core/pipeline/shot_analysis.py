@@ -24,6 +24,7 @@ from matting_core.subject.track_loss import LossDetector
 from matting_core.subject.tracks import Tracks
 from matting_core.tracking.propagator import Propagator
 from matting_core.tracking.store import BLOCK, FrameCache, Store, block_name, write_arrays
+from matting_core.tracking.track import Track
 
 LOOKAHEAD = OPENING + 10
 
@@ -87,8 +88,10 @@ class ShotAnalyser:
             shot = replace(shot, origin="screen", doubt=doubt)
         if self._painted_still and (self.settings.trimap or not shot.setups):
             return replace(shot, setups=())
-        if tracks.kept or tracks.dropped:
-            shot = replace(shot, doubt=self._store_masks(tracks, frames) or shot.doubt)
+        objects = (selection.objects or tracks).kept if self.settings.separate else []
+        if tracks.kept or tracks.dropped or objects:
+            doubt = self._store_masks(tracks, objects, frames) or shot.doubt
+            shot = replace(shot, doubt=doubt, objects=len(objects))
         painted = any(frame in span for frame, _ in self.settings.mask)
         return replace(shot, kept=bool(tracks.kept), painted=painted, dropped=bool(tracks.dropped))
 
@@ -109,14 +112,17 @@ class ShotAnalyser:
             self.store.write(shot.sheet, sheet)
         return shot
 
-    def _store_masks(self, tracks: Tracks, frames: range) -> str:
-        """Propagate the tracks over `frames` and store their masks. Returns any doubt about them."""
+    def _store_masks(self, tracks: Tracks, objects: list[Track], frames: range) -> str:
+        """Propagate the tracks over `frames` and store their masks, and those of each of `objects`. Returns
+        any doubt about them."""
         detector = LossDetector(tracks.kept)
         tracks.propagate_back(frames.start)
         for start in frames[::BLOCK]:
             block = []
             for frame in range(start, min(start + BLOCK, frames.stop)):
                 block.append(tracks.masks(frame))
+                if objects:
+                    block[-1]["objects"] = np.stack([track.at(frame) for track in objects])
                 detector.update(frame)
                 self._done += 1
                 self._progress()

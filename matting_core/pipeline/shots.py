@@ -29,7 +29,7 @@ def find_shots(
     `folder` is for scratch files, about 100 kB a frame. `report` may raise to stop the work. Without
     `sheets`, no sheet of candidates is stored, and candidates are listed only where a hint picks by number.
     """
-    plain = not settings.hinted and settings.mode != "subject"
+    plain = not settings.hinted and settings.mode != "subject" and not settings.separate
     if (plain or insists_on_screen(settings)) and (setups := survey(source, clip, settings)) and plain:
         return [Shot(first=0, last=clip.frames - 1, origin="screen", setups=tuple(setups))]
     from matting_core.pipeline.shot_analysis import ShotAnalyser

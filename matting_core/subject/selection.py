@@ -36,6 +36,7 @@ class Selection:
     choice: Choice | None = None
     chosen: tuple[int, ...] = ()
     doubt: str = ""
+    objects: Tracks | None = None  # on a screen where all is kept, those among which `separate` shares it
 
 
 @dataclass
@@ -103,6 +104,13 @@ class Selector:
             selection.doubt = add_new_objects(tracks, self.stop) or selection.doubt
         if tracks.kept and not self._before_screen(tracks, selection.setups):
             selection.setups = []
+        if self.settings.separate and not tracks.kept and selection.setups:
+            selection.objects, choice = (
+                Tracks(self.propagator, self.folder, shot, "separate"),
+                self.choose(selection),
+            )
+            for number in choice.chosen:
+                selection.objects.add(choice.frame, choice.masks[number - 1])
         for frame, given in hints.items():
             self._drop(selection, frame, given)
         return selection

@@ -19,6 +19,7 @@ class Shot:
     kept: bool = False  # masks of its subject are in the store
     painted: bool = False  # those follow a mask that the user gave
     dropped: bool = False  # and so are masks of what to take out of its key
+    objects: int = 0  # with `separate`: how many have masks of their own in the store
     candidates: int = 0  # on its sheet
     chosen: tuple[int, ...] = ()
     doubt: str = ""  # why someone should check it

@@ -18,8 +18,8 @@ PART = 0.2  # of an object's area: something smaller that touches it is a part o
 
 
 class Tracks:
-    def __init__(self, propagator: Propagator, folder: Path, shot: range) -> None:
-        self.propagator, self.folder, self.shot = propagator, folder, shot
+    def __init__(self, propagator: Propagator, folder: Path, shot: range, name: str = "object") -> None:
+        self.propagator, self.folder, self.shot, self.name = propagator, folder, shot, name
         self.kept: list[Track] = []
         self.dropped: list[Track] = []
         self._numbers = count()
@@ -48,7 +48,7 @@ class Tracks:
         self.dropped.append(dropped)
 
     def _track(self, frame: int, mask: np.ndarray) -> Track:
-        name = f"shot{self.shot.start}-object{next(self._numbers)}"
+        name = f"shot{self.shot.start}-{self.name}{next(self._numbers)}"
         return Track(self.propagator, self.folder / name, self.shot, frame, mask)
 
     def masks(self, frame: int) -> dict[str, np.ndarray]:

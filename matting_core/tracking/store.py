@@ -16,6 +16,8 @@ BLOCK = 120  # frames whose masks are kept together
 class Store(Protocol):
     """Named blobs, each there whole or not at all. A store serves one source with one set of options."""
 
+    lasting: bool  # it outlasts the render, so that a later one can use what is in it
+
     def read(self, name: str) -> bytes | None: ...
 
     def write(self, name: str, data: bytes) -> None: ...
@@ -23,6 +25,8 @@ class Store(Protocol):
 
 class Folder:
     """A store on this machine, for one process."""
+
+    lasting = False
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -55,8 +59,8 @@ class FrameCache:
         return (self.folder.path / str(frame)).exists()
 
 
-def write_arrays(store: Store, name: str, arrays: Mapping[str, np.ndarray]) -> None:
-    np.savez_compressed(packed := io.BytesIO(), **arrays)  # type: ignore[arg-type]
+def write_arrays(store: Store, name: str, arrays: Mapping[str, np.ndarray], compress: bool = True) -> None:
+    (np.savez_compressed if compress else np.savez)(packed := io.BytesIO(), **arrays)  # type: ignore[arg-type]
     store.write(f"{name}.npz", packed.getvalue())
 
 
@@ -71,7 +75,7 @@ def block_name(first: int, frame: int) -> str:
 
 
 def read_masks(store: Store, first: int, frames: range, kind: str = "kept") -> Iterator[np.ndarray]:
-    """The logits of the final masks on `frames`: those "kept" or those "dropped"."""
+    """The logits of the final masks on `frames`: those "kept", those "dropped", or all "objects" in turn."""
     for frame in frames:
         if frame == frames.start or (frame - first) % BLOCK == 0:
             block = read_arrays(store, block_name(first, frame))

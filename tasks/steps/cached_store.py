@@ -10,6 +10,8 @@ from tasks.storage.place import Place
 class CachedStore:
     """Files in the destination, with a copy on this machine in case another run finishes and clears them."""
 
+    lasting = False
+
     def __init__(self, place: Place, folder: Path) -> None:
         self.place, self.copy = place, Folder(folder)
 
