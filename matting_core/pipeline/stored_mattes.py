@@ -38,7 +38,7 @@ def stored_mattes(matter: ClipMatter, frames: range) -> Generator[RawMatte, None
     missing = range(block.start, frames.stop)
     with closing(matter.mattes(missing)) as made:
         for block in _blocks(missing):
-            arrays = {}
+            arrays: Packed = {}
             for raw in islice(made, len(block)):
                 arrays |= {f"{raw.number}.{key}": array for key, array in pack(raw.matte).items()}
                 if raw.number == block[-1]:
