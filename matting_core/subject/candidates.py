@@ -37,6 +37,7 @@ LARGEST = 0.9  # of the frame
 PROPOSALS, SEGMENTED = 200, 16  # made, and shown to SAM
 GAIN = 0.06  # a further object must explain this much more of the interest
 CLEAR = 0.6  # the overlap of the chosen objects with the interest, and their persistence
+DISPUTED = 0.05  # of their area: if saliency disagrees about more, someone should check the choice
 SECONDARY, MOVING = 0.42, 0.15  # the least attention of a secondary subject, and the least that it moves
 # What is surely salient and touches a subject is added to it, if SAM was in doubt there or if it is large.
 SURELY_SALIENT, DOUBTFUL, GARMENT = 0.9, -2, 0.08  # a saliency, a logit, and a share of the subject's area
@@ -91,7 +92,7 @@ def choose(
             pairs = [(other.region, earlier.region) for earlier in listed]
             if all(iou(*pair) < DISTINCT and share_within(*pair) <= most_within for pair in pairs):
                 listed.append(other)
-    clear = subjects and min(fit, chooser.persistence(np.any([w.region for w in subjects], 0))) >= CLEAR
+    clear = subjects and chooser.is_clear(np.any([subject.region for subject in subjects], 0), fit)
     masks = [candidate.mask for candidate in listed[:MAX_CANDIDATES]]
     chosen = list(range(1, len(subjects) + 1))
     return Choice(chooser.view.frame, masks, chosen, "" if clear else UNCLEAR)
@@ -223,6 +224,14 @@ class _Chooser:
             return candidate.quality**2 * attention * min(region.mean(), 0.1) ** 0.4
 
         return sorted(found, key=score, reverse=True)
+
+    def is_clear(self, chosen: np.ndarray, fit: float) -> bool:
+        """Whether the chosen region fits the interest and lasts, and saliency agrees with it but for its edge."""
+        salient, least = self.view.salient * ~self.screen, SMALLEST / 4
+        missed = components_outside(salient > 0.5, chosen, least)
+        added = components_outside(salient < 0.3, ~chosen, least)
+        disputed = sum(part.sum() for part in missed + added) / chosen.sum()
+        return min(fit, self.persistence(chosen)) >= CLEAR and disputed < DISPUTED
 
     def persistence(self, region: np.ndarray) -> float:
         """0..1: the share of a region's colours that are of interest on the sampled frames, on average."""

@@ -95,7 +95,7 @@ def losses(network: NaturalNetwork, scenes: list[Scene]) -> dict[str, Tensor]:
     named = {
         "outline": -0.25 * (classes * outline.log_softmax(1)).sum(1).mean(),
         "trimap": -0.25 * (classes * belief).sum(1).mean(),
-        "side": -1.0 * wrong_side.sum(1).mean(),
+        "side": -1.5 * wrong_side.sum(1).mean(),
     }
     return named | _edge_losses(network, pictures, subjects, coarse.guide, band, exact)
 
@@ -135,7 +135,7 @@ def _edge_losses(
         cut(band.permute(0, 2, 3, 1), span, 0).permute(0, 3, 1, 2), scale_factor=cell / fold
     )[:, None]
     exact = exact[tiles.frame, None]
-    weight = weight * (0.6 + 0.4 * exact) / (weight.mean() + 0.05)
+    weight = weight * (0.8 + 0.2 * exact) / (weight.mean() + 0.05)
 
     error = clamped_error(refined.alpha, alpha).clamp(-1.5, 1.5)
     colour = trim(picture, halo // fold) + refined.correction
@@ -146,7 +146,7 @@ def _edge_losses(
     flat = F.pixel_shuffle((error * weight * exact).flatten(1, 2), fold)
     return {
         "alpha": (error.abs() * weight).mean(),
-        "squared": 0.7 * (error.square() * weight).mean(),
+        "squared": 0.15 * (error.square() * weight).mean(),
         "coarse": 0.15 * (clamped_error(refined.coarse_alpha, alpha).abs() * weight).mean(),
         "gradient": 0.5 * (flat.diff(dim=2).abs().mean() + flat.diff(dim=3).abs().mean()),
         "foreground": 2.5 * ((colour_error * exact + drift) * weight).mean(),

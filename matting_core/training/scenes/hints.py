@@ -22,16 +22,29 @@ def spoilt_mask(canvas: Canvas, cover: np.ndarray) -> np.ndarray:
     if canvas.chance(0.15):  # a hand, a foot or a tail is missing
         logits = np.minimum(logits, 10 - canvas.uniform(12, 19) * _extremity(canvas, cover > 0.25))
     edge = np.argwhere(abs(cover - 0.5) < 0.3)
-    for _ in canvas.count(1, 3) if len(edge) and canvas.chance(0.5) else ():
+    for _ in canvas.count(1, 3) if len(edge) and canvas.chance(0.4) else ():
         centre = edge[canvas.random.integers(len(edge)), ::-1] + canvas.random.normal(0, 4, 2)
         axes = int(canvas.log_uniform(2, 16)), int(canvas.log_uniform(2, 9))
         corners = cv2.ellipse2Poly(
             centre.astype(int).tolist(), axes, round(canvas.uniform(0, 180)), 0, 360, 30
         )
         # A tracker is seldom sure where it is wrong.
-        wrong = canvas.random.choice([-1, -1, 1]).item() * canvas.log_uniform(0.3, 4) + 0.5 * canvas.noise(5)
+        wrong = canvas.random.choice([-1, -1, 1]).item() * canvas.log_uniform(0.3, 2.5) + 0.5 * canvas.noise(
+            5
+        )
         logits += (wrong - logits) * soften(canvas.polygon(corners), 1)
-    return np.tanh(logits / 2)
+    return np.tanh(_less_sure(canvas, logits) / 2 if canvas.chance(0.6) else logits / 2)
+
+
+def _less_sure(canvas: Canvas, logits: np.ndarray) -> np.ndarray:
+    """A tracker also wavers where it is right, and all but loses a badge, a belt or a seam."""
+    most = canvas.log_uniform(1.2, 6) * np.exp(0.5 * canvas.noise(canvas.log_uniform(3, 30)))
+    paths = [
+        canvas.place() + canvas.random.normal(0, canvas.log_uniform(1, 15), (3, 2))
+        for _ in canvas.count(1, 6)
+    ]
+    seams = soften(canvas.lines(paths, canvas.log_uniform(1, 6)), 1)
+    return np.minimum(logits, most + seams * (canvas.uniform(-1.2, 1) - most))
 
 
 def _extremity(canvas: Canvas, inside: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from matting_core.training.scenes.lighting import camouflaged, in_same_light, in
 from matting_core.training.scenes.recording import motion_kernel, random_grade, recorded
 from matting_core.training.stages.canvas import Canvas, from_hsv, lit, soften
 
-PHOTOGRAPHED = {2: 0.55, 4: 0.3}  # by the cell's size, the share of subjects left in their own surroundings
+PHOTOGRAPHED = {2: 0.65, 4: 0.45}  # by the cell's size, the share of subjects left in their own surroundings
 
 
 class Scene(NamedTuple):
@@ -39,7 +39,7 @@ class SceneBuilder:
 
     def scene(self) -> Scene:
         canvas, other = self.canvas, None
-        exact = not canvas.chance(PHOTOGRAPHED.get(self.cell, 0.15))
+        exact = not canvas.chance(PHOTOGRAPHED.get(self.cell, 0.25))
         if exact:
             subject, behind = self._subject(), self._background()
             if canvas.chance(0.3):
@@ -51,7 +51,7 @@ class SceneBuilder:
         else:
             rgba, _ = self._view(self.pick(canvas.random), cv2.BORDER_REFLECT)
             behind, subject = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), _premultiplied(rgba)
-            subject = self._with_hair(subject, 0.25)
+            subject = self._with_hair(subject, 0.1)
         picture = _over(subject, behind)
         if not exact and canvas.chance(0.15):
             kernel = motion_kernel(canvas, self.cell, 3)
@@ -62,9 +62,9 @@ class SceneBuilder:
 
     def _subject(self) -> np.ndarray:
         canvas = self.canvas
-        drawn = canvas.chance(0.2)
+        drawn = canvas.chance(0.18)
         layer = self._figure() if drawn else self._cutout()
-        layer = layer if drawn else self._with_hair(layer, 0.45)
+        layer = layer if drawn else self._with_hair(layer, 0.35)
         if canvas.chance(0.35):  # all of it moves, or one side does
             smeared = cv2.filter2D(layer, -1, motion_kernel(canvas, self.cell, 7))
             share = (3 * canvas.slope() + canvas.normal(1) + 0.7).clip(0, 1)
