@@ -1,6 +1,6 @@
 """The result of matting one frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import cv2
@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from matting_core.media.yuv import Yuv
+from matting_core.ops.levels import white
 from matting_core.ops.trimaps import EMPTY, SOLID, UNKNOWN
 from matting_core.screen.core_and_garbage import RoughMattes
 from matting_core.screen.segmentation import Segmentation
@@ -36,6 +37,7 @@ class Matte:
     segmentation: Segmentation | None = None  # these two only if the frame was keyed
     rough: RoughMattes | None = None
     cutaway: bool = False  # the frame has no screen, in footage that has one
+    layers: dict[str, Tensor] = field(default_factory=dict)  # those of --exr-layers, in the picture's dtype
 
     def trimap(self) -> Tensor:
         """HxW uint8: empty or solid where whole cells were known, and unknown where they were refined."""
@@ -63,6 +65,13 @@ def from_arrays(
     layers = (np.require(layer, requirements=["C", "W"]) for layer in (frame, alpha, foreground))
     picture, cover, colour = (torch.from_numpy(layer).to(device) for layer in layers)
     return Matte(picture, cover, colour, Grid(CELL, known.permute(2, 0, 1).float()))
+
+
+def from_alpha(frame: np.ndarray, alpha: np.ndarray | None, device: torch.device) -> Matte:
+    """The matte of a frame that is already cut out. Without `alpha` it is opaque."""
+    alpha = np.full(frame.shape[:2], white(frame), frame.dtype) if alpha is None else alpha
+    cover = torch.from_numpy(alpha)
+    return from_arrays(frame, alpha, frame, _levels(cover > 0, cover == white(alpha)).numpy(), device)
 
 
 def empty_matte(picture: Tensor, cell: int = CELL) -> Matte:

@@ -28,25 +28,30 @@ LARGE = 1_500_000  # pixels: in larger frames, which have less time to spare, it
 
 
 def filter_over_time(mattes: Iterable[Matte], best: bool) -> Iterator[Matte]:
-    """Each matte blended with the ones before and after it. The first and last stay as they are."""
+    """Each matte blended with the ones before and after it. The first and last stay as they are, and
+    so do those next to a frame whose screen is out of view: its matte is only opaque."""
     before = now = None
     motion = EdgeMotion()
     for after in chain(mattes, [None]):
-        if now and not (before and after):
-            yield now
-        elif now and before and after:
+        if now and before and after and not any(map(_is_unkeyed, (before, now, after))):
             whole = best or PROFILES[now.alpha.device.type].accelerator
             yield average_along_motion(before, now, after) if whole else motion.average(before, now, after)
+        elif now:
+            motion = EdgeMotion()
+            yield now
         before, now = now, after
+
+
+def _is_unkeyed(matte: Matte) -> bool:
+    return matte.rough is not None and not matte.rough.screen.any() and bool(matte.rough.kept.all())
 
 
 class EdgeMotion:
     """`average_along_motion` made cheap for a CPU: alpha only, on soft pixels only, and one flow a frame."""
 
     def __init__(self) -> None:
-        self._last: tuple[np.ndarray, np.ndarray] | None = (
-            None  # the last `after`, reduced, and the flow to it
-        )
+        # The last `after`, reduced, and the flow to it.
+        self._last: tuple[np.ndarray, np.ndarray] | None = None
 
     def average(self, before: Matte, now: Matte, after: Matte) -> Matte:
         """Must be called for consecutive frames."""

@@ -82,6 +82,7 @@ class Clip:
     reel: str = ""
     hdr10: dict[str, str] = field(default_factory=dict)
     track: int = 0  # the picture's, among all of a movie's streams
+    alpha_channel: bool = False
     unused_alpha: bool = False  # the footage has an alpha channel with nothing in it
     overscan: Margins = (0, 0, 0, 0)  # the part of the frame that lies outside an EXR's display window
     sound_tracks: int = 0

@@ -51,6 +51,10 @@ def is_float(frame: VideoFrame) -> bool:
     return bool(re.search("f(16|32)", frame.format.name))
 
 
+def has_alpha_channel(frame: VideoFrame) -> bool:
+    return any(component.is_alpha for component in _readable(frame).format.components)
+
+
 def is_clear(frame: VideoFrame) -> bool:
     """Whether the frame has an alpha channel, and it is 0 everywhere."""
     channels = _channels(_readable(frame))
@@ -124,7 +128,7 @@ def pack_yuv(
         planes[3][:] = to_depth(alpha[box], np.uint16) >> (16 - bits)
     channels = picture.planes if isinstance(picture, Yuv) else code(picture, encoding, bits)
     for plane, channel in zip(planes, channels, strict=False):
-        plane[:] = channel if plane.shape == channel.shape else subsample(channel)
+        plane[:] = channel if plane.shape == channel.shape else subsample(channel, len(plane) < len(channel))
     if excursions:
         add_excursions(_channels(frame), excursions, encoding, bits)
     frame.chroma_location = ChromaLocation.LEFT

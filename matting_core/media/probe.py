@@ -19,7 +19,7 @@ from matting_core.media import exr, icc
 from matting_core.media.clip import Clip, Timeline
 from matting_core.media.decode import MovieDecoder, open_decoder, video_stream
 from matting_core.media.hdr10 import read_hdr10
-from matting_core.media.pixels import depth, is_clear, unpack
+from matting_core.media.pixels import depth, has_alpha_channel, is_clear, unpack
 from matting_core.media.read import frame_file
 from matting_core.media.scan import check_duration, scan
 from matting_core.media.sequence import find_frames
@@ -143,6 +143,7 @@ def _describe(
         orientation=orientation,
         codec=codec,
         bits=depth(frame),
+        alpha_channel=has_alpha_channel(frame),
         interlaced=False,
         encoding=encoding,
         timeline=Timeline(frames=1, rate=DEFAULT_FPS),

@@ -121,11 +121,14 @@ def from_rgb(rgb: np.ndarray, encoding: Encoding) -> Yuv:
     return Yuv([luma, *map(subsample, chroma)], replace(encoding, full_range=False, siting=LEFT), bits)
 
 
-def subsample(chroma: np.ndarray) -> np.ndarray:
-    """A full-size plane as left-sited 4:2:0. A sample weighs three columns as 1, 2, 1, and two rows alike."""
-    height, width = chroma.shape
-    padded = cv2.copyMakeBorder(chroma, 0, height % 2, 1, width % 2, cv2.BORDER_REPLICATE)
-    left, right = (cv2.resize(part, None, fx=0.5, fy=0.5) for part in (padded[:, :-1], padded[:, 1:]))
+def subsample(chroma: np.ndarray, rows: bool = True) -> np.ndarray:
+    """A full-size plane as left-sited 4:2:0, or without `rows` as 4:2:2.
+
+    A sample weighs three columns as 1, 2, 1, and two rows alike.
+    """
+    (height, width), down = chroma.shape, 2 if rows else 1
+    padded = cv2.copyMakeBorder(chroma, 0, height % down, 1, width % 2, cv2.BORDER_REPLICATE)
+    left, right = (cv2.resize(part, None, fx=0.5, fy=1 / down) for part in (padded[:, :-1], padded[:, 1:]))
     return cv2.addWeighted(left, 0.5, right, 0.5, 0)
 
 

@@ -43,7 +43,8 @@ def matte_frames(
     with closing(stored_mattes(matter, frames) if is_worth_storing(matter) else matter.mattes(frames)) as raw:
         for index, picture, matte in raw:
             matte = adjust(matte, settings, next(keeps), next(garbages))
-            if picture.alpha is not None:  # what the source has already removed stays removed
+            # What the source has already removed stays removed, unless the controls work on that very alpha.
+            if picture.alpha is not None and shots[0].origin != "own alpha":
                 own = torch.from_numpy(picture.alpha).to(engine.device)
                 matte = replace(matte, alpha=matte.alpha.minimum(own))
             matted = _in_own_encoding(index, matte, picture, clip)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from matting_core.matte.engine import MattingEngine
-from matting_core.matte.matte import Matte, empty_matte
+from matting_core.matte.matte import Matte, empty_matte, from_alpha
 from matting_core.matte.natural_matter import MaskedFrame
 from matting_core.matte.screen_matter import ScreenFrame
 from matting_core.media.clip import Clip
@@ -92,6 +92,8 @@ class ClipMatter:
                     screen = parse_color(settings.screen_color) if settings.screen_color else None
                     trimap = read_painted(read_trimap, trimaps[index], clip)
                     matte = engine.trimap.matte(np.asarray(shown), trimap, screen)
+                elif shot.origin == "own alpha":
+                    matte = from_alpha(np.asarray(shown), picture.alpha, engine.device)
                 elif not shot.kept:
                     matte = screenless.mend(matte, index, shot)
                 yield RawMatte(index, picture, matte)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from matting_core.media.clip import Clip
-from matting_core.media.read import Footage
+from matting_core.media.read import Footage, read
 from matting_core.screen.survey import insists_on_screen, survey
 from matting_core.settings import Settings
 from matting_core.subject.shot import Shot
@@ -32,6 +32,16 @@ def find_shots(
     plain = not settings.hinted and settings.mode != "subject" and not settings.separate
     if (plain or insists_on_screen(settings)) and (setups := survey(source, clip, settings)) and plain:
         return [Shot(first=0, last=clip.frames - 1, origin="screen", setups=tuple(setups))]
+    if plain and _is_cut_out(source, clip):
+        return [Shot(first=0, last=clip.frames - 1, origin="own alpha")]
     from matting_core.pipeline.shot_analysis import ShotAnalyser
 
     return ShotAnalyser(source, clip, settings, frames, store, folder, report, sheets).shots()
+
+
+def _is_cut_out(source: Footage, clip: Clip) -> bool:
+    """Whether the footage's own alpha removes anything from its first, middle or last frame."""
+    if not clip.alpha_channel:
+        return False
+    spans = [range(index, index + 1) for index in sorted({0, clip.frames // 2, clip.frames - 1})]
+    return any(picture.alpha is not None for picture in read(source, clip, spans))

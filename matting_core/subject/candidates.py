@@ -226,7 +226,7 @@ class _Chooser:
         return sorted(found, key=score, reverse=True)
 
     def is_clear(self, chosen: np.ndarray, fit: float) -> bool:
-        """Whether the chosen region fits the interest and lasts, and saliency agrees with it but for its edge."""
+        """Whether the chosen region fits the interest and lasts, and saliency agrees with it."""
         salient, least = self.view.salient * ~self.screen, SMALLEST / 4
         missed = components_outside(salient > 0.5, chosen, least)
         added = components_outside(salient < 0.3, ~chosen, least)

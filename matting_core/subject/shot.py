@@ -5,7 +5,7 @@ from typing import Literal
 
 from matting_core.screen.setups import Setup
 
-Origin = Literal["screen", "hint", "found again", "automatic", "none"]
+Origin = Literal["screen", "hint", "found again", "automatic", "own alpha", "none"]
 
 
 @dataclass(frozen=True, kw_only=True)
