@@ -10,6 +10,8 @@ from contextlib import ExitStack, contextmanager
 from deployments.server import Server, abort_without_server
 from matting_core.errors import InputError
 
+SERVE_URL = "http://127.0.0.1:4200"  # an embedded server has no pages, so its runs link to those of `serve`
+
 
 @contextmanager
 def prefect_session(meanwhile: Callable[[], object] = lambda: None) -> Iterator[None]:
@@ -24,7 +26,12 @@ def prefect_session(meanwhile: Callable[[], object] = lambda: None) -> Iterator[
         meanwhile()
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
-        from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
+        from prefect.settings import (
+            PREFECT_API_AUTH_STRING,
+            PREFECT_API_URL,
+            PREFECT_UI_URL,
+            temporary_settings,
+        )
 
         from deployments.dead_runs import live_command
         from tasks.results.server import is_server_outage
@@ -33,7 +40,12 @@ def prefect_session(meanwhile: Callable[[], object] = lambda: None) -> Iterator[
         gc.enable()
         if server and not PREFECT_API_URL.value():
             url = f"{server.wait_until_ready()}/api"
-            stack.enter_context(temporary_settings({PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password}))
+            pages = PREFECT_UI_URL.value() or SERVE_URL
+            stack.enter_context(
+                temporary_settings(
+                    {PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password, PREFECT_UI_URL: pages}
+                )
+            )
             server.abort_if_it_dies()
         else:
             check_server()

@@ -12,9 +12,11 @@ from flows.clip import render
 from flows.failure import fails_plainly
 from tasks.job import Job
 from tasks.options import Location, Machine, Options
+from tasks.results.links import labelling_run
 from tasks.results.outcome import Outcome, Summary, SweepFailed, describe_flags, explain, printable
 from tasks.results.report import log_outcome, run_name
 from tasks.results.server import is_server_outage
+from tasks.steps.progress import ProgressBar
 from tasks.storage import locate
 from tasks.sweep.failures import recording_failure
 from tasks.sweep.triage import list_footage
@@ -51,16 +53,22 @@ def bucket(
     """
     limit = None if max_versions < 0 else max_versions
     try:
-        with taking_turns(locate(destination), str(locate(source)), options.given(), overwrite, dry_run):
+        with (
+            labelling_run(locate(source), locate(destination), machine),
+            taking_turns(locate(destination), str(locate(source)), options.given(), overwrite, dry_run),
+        ):
+            bar = ProgressBar("listing the footage")
             sweep = list_footage(source, destination, options, machine, overwrite, limit)
             jobs, outcomes = sweep.triage(dry_run)
             for outcome in outcomes:
                 if outcome.status == "failed":
                     log_outcome(outcome)
-            for clip, job in jobs.items():
+            for done, (clip, job) in enumerate(jobs.items()):
+                bar.update(100 * done / len(jobs), f"clip {done + 1} of {len(jobs)}")
                 outcomes.append(_attempt(clip, job))
                 log_outcome(outcomes[-1])
             summary = sweep.finish(outcomes, jobs, dry_run)
+            bar.finish(str(summary))
     except AlreadySweeping as cause:
         return Cancelled(message=str(cause))  # type: ignore[return-value]
     if summary.count("failed") and not dry_run:
@@ -79,7 +87,7 @@ def _attempt(clip: str, job: Job) -> Outcome:
     )
     @fails_plainly
     def swept_clip() -> Outcome:
-        with recording_failure(job):
+        with labelling_run(job.source.place, job.destination, job.machine), recording_failure(job):
             return render(job)
 
     try:

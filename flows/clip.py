@@ -4,9 +4,11 @@ from prefect import flow
 from prefect.runtime import flow_run
 
 from flows.failure import fails_plainly
+from matting_core.errors import InputError
 from matting_core.pipeline.plan import chunk_ranges
 from tasks.job import Job
 from tasks.options import Location, Machine, Options
+from tasks.results.links import labelling_run
 from tasks.results.outcome import Outcome
 from tasks.results.report import log_outcome, report_clip, report_sheets, run_name
 from tasks.steps.chunks import PreparedJob
@@ -14,6 +16,7 @@ from tasks.steps.clip import check_result, fetch, find_subjects, join_chunks, ma
 from tasks.steps.cluster import spread_chunks
 from tasks.steps.progress import Progress
 from tasks.steps.summary import contact_sheet
+from tasks.storage import locate
 from tasks.storage.working_folder import working_folder
 
 
@@ -30,6 +33,7 @@ def clip(
     options: Options = Options(),
     machine: Machine = Machine(),
     overwrite: bool = False,
+    revise: bool = False,
 ) -> Outcome:
     """Matte one clip, folder of frames or still, and replace its background.
 
@@ -39,15 +43,19 @@ def clip(
         options: What to render. Everything has a default.
         machine: Where the work is done.
         overwrite: Replace, and so delete, an earlier result that was made differently.
+        revise: Replace such a result, but keep it as an earlier version.
     """
-    return render(Job.for_run(source, destination, options, machine, overwrite))
+    if overwrite and revise:
+        raise InputError("overwrite deletes the earlier result, and revise keeps it: choose one")
+    with labelling_run(locate(source), locate(destination), machine):
+        return render(Job.for_run(source, destination, options, machine, overwrite), revise)
 
 
-def render(job: Job) -> Outcome:
+def render(job: Job, revise: bool = False) -> Outcome:
     """The steps of one clip, for a run and for a sweep alike."""
-    job, earlier, reason = check_result(job)
+    job, earlier, reason = check_result(job, revise)
     if earlier and reason:
-        report_clip(job, earlier, earlier.thumbnail, earlier.seconds, f"Nothing was rendered: {reason}.")
+        report_clip(job, earlier, earlier.picture, earlier.seconds, f"Nothing was rendered: {reason}.")
         outcome = Outcome(
             job.source.name, "skipped", reason, earlier, job.locations(earlier.outputs.values())
         )
@@ -72,6 +80,7 @@ def render(job: Job) -> Outcome:
             joined = join_chunks(prepared, ranges, workspace)
         with progress.during("publish"):
             outcome = publish(prepared, records, joined, earlier, progress)
+    progress.finish()
     assert outcome.manifest
     log_outcome(outcome)
     report_clip(job, outcome.manifest, contact_sheet(prepared, records), progress.seconds)

@@ -26,4 +26,7 @@ def subjects(
     """Write a sheet for each shot, with up to nine numbered objects and a pixel grid."""
     job = Job.for_run(source, destination, options, machine, overwrite=False)
     with working_folder(job.destination) as folder:
-        return draw_sheets(job, fetch(job, folder), Progress(job.source.name))
+        progress = Progress(job.source.name)
+        sheets = draw_sheets(job, fetch(job, folder), progress)
+    progress.finish()
+    return sheets

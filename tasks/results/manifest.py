@@ -1,6 +1,8 @@
 """The records kept beside the outputs. Later releases must go on reading them, so fields are only added."""
 
 import math
+import re
+from fractions import Fraction
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ValidationError
@@ -99,12 +101,36 @@ class Manifest(Result):
     seconds: dict[str, float]
     flags: list[Flag]
     worth_checking: list[Moment]
-    thumbnail: str  # a data: URL
+    thumbnail: str  # a data: URL of the worst frame's source, trimap, alpha and composite, in a row
+    large_thumbnail: str = ""  # the same at twice the size
+    run: str = ""  # the id of the Prefect run that made it
 
     @property
     def score(self) -> float:
         worst = max((moment.score for moment in self.worth_checking), default=0.0)
         return math.inf if any(shot.doubt for shot in self.shots) else worst
+
+    @property
+    def picture(self) -> str:
+        """The largest thumbnail."""
+        return checked_picture(self.large_thumbnail or self.thumbnail)
+
+    @property
+    def aspect(self) -> float:
+        """The source's displayed width over its height."""
+        try:
+            return float(self.clip["width"] * Fraction(self.clip["pixel_aspect"]) / self.clip["height"])
+        except (KeyError, TypeError, ValueError, ZeroDivisionError):  # someone has edited it
+            return 16 / 9
+
+
+def checked_picture(url: str) -> str:
+    """Manifests come from the bucket, so what they call a thumbnail is shown only if it is one."""
+    return url if re.fullmatch(r"data:image/jpeg;base64,[A-Za-z0-9+/=]*", url) else ""
+
+
+def worst_first(manifests: dict[str, Manifest]) -> list[tuple[str, Manifest]]:
+    return sorted(manifests.items(), key=lambda item: -item[1].score)
 
 
 class Failure(Record):

@@ -6,13 +6,16 @@ replacement, and every step can be repeated. So no run holds a lock, and a dead 
 """
 
 import time
+from collections.abc import Callable, Set
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
 from matting_core.errors import InputError
 from tasks.job import Job
-from tasks.results.files import files_of, is_output, load_manifest, outputs_among
+from tasks.results.approval import is_protected
+from tasks.results.files import files_of, is_complete, is_output, load_manifest, outputs_among
 from tasks.results.manifest import Manifest, Record
 from tasks.results.versions import is_version, next_version
 from tasks.storage.local import LocalPlace
@@ -67,8 +70,65 @@ def check_names_are_free(job: Job, outputs: list[str]) -> None:
 
 
 def replace_result(job: Job, manifest: Manifest, folder: Path, earlier: Manifest | None) -> Published:
-    """Make `manifest` and the outputs in `folder` the job's result, unless another run got there first."""
-    new = LocalPlace(folder).files()
+    """Make `manifest` and the outputs in `folder` the job's result.
+
+    Nothing changes if another run got there first, or if a sweep finds that `earlier` has been approved.
+    """
+    new = LocalPlace(folder).files().keys()
+
+    def upload(stage: Place) -> None:
+        movies = new & outputs_among(new)
+        for movie in movies:  # on this thread, where Cancel can interrupt a long upload
+            (stage / movie).take(folder / movie)
+        in_parallel(lambda frame: (stage / frame).take(folder / frame), new - movies)
+
+    def still_wanted() -> bool:
+        job.verify()
+        return not is_protected(job, earlier)
+
+    standing, published = _replace(job, manifest, new, upload, earlier, still_wanted)
+    if not standing or not (job.reason_to_skip(standing) or is_protected(job, standing)):
+        raise StorageError(f"another run changed {job.manifest} meanwhile; run again")
+    return published if standing == manifest else Published(standing, "", [])
+
+
+def restore_version(job: Job, version: str) -> Published:
+    """Make a copy of an earlier version the result, and keep the present result as the latest version.
+
+    It counts as made by hand, or the next sweep would render the clip again.
+    """
+    earlier, kept = recover_result(job), replace(job, destination=job.destination / version)
+    if not (manifest := load_manifest(kept)):
+        raise InputError(f"{kept.manifest} does not exist")
+    for output in manifest.outputs.values():
+        if not is_complete(kept, manifest, output):
+            raise InputError(
+                f"{kept.destination / output} is missing or incomplete, so it cannot be restored"
+            )
+    manifest.made_by = "run"
+    new = {name for output in manifest.outputs.values() for name in files_of(kept, output)}
+
+    def copy(stage: Place) -> None:
+        in_parallel(lambda name: (kept.destination / name).copy(stage / name), new)
+
+    standing, published = _replace(job, manifest, new, copy, earlier, lambda: True)
+    if standing != manifest:
+        raise StorageError(f"a run changed {job.manifest} meanwhile; try again")
+    return published
+
+
+def _replace(
+    job: Job,
+    manifest: Manifest,
+    new: Set[str],
+    fill: Callable[[Place], None],
+    earlier: Manifest | None,
+    still_wanted: Callable[[], bool],
+) -> tuple[Manifest | None, Published]:
+    """Stage the files `new` with `fill`, and commit them if that is then `still_wanted`.
+
+    Returns the manifest that stands afterwards, and what was done if that is this one.
+    """
     outputs = outputs_among(new)
     check_names_are_free(job, outputs)  # again: a user may have saved a file there during the render
     dropped = set(earlier.outputs.values() if earlier else ()) - set(manifest.outputs.values())
@@ -78,31 +138,24 @@ def replace_result(job: Job, manifest: Manifest, folder: Path, earlier: Manifest
         if not _input_within(job, output)
         for name in files_of(job, output)
     }
-    commit = Commit(stage=uuid4().hex, outputs=outputs, stale=sorted(displaced - new.keys()))
+    commit = Commit(stage=uuid4().hex, outputs=outputs, stale=sorted(displaced - set(new)))
     stage = _stage(job, commit.stage)
     try:
         # The staged manifest is written first, and moved or deleted before anything else is deleted.
         # So as long as it exists, no staged file has been lost.
         (stage / STAGED_MANIFEST).write(manifest.encode())
-        for movie in new.keys() & outputs:  # on this thread, where Cancel can interrupt a long upload
-            (stage / movie).take(folder / movie)
-        in_parallel(lambda frame: (stage / frame).take(folder / frame), new.keys() - outputs)
+        fill(stage)
         if earlier and displaced and job.keeps_versions:
             commit.version = next_version(job)
             _stage_version(job, earlier, displaced, stage / STAGED_VERSION)
-        job.verify()
-        if load_manifest(job) == earlier:
+        if still_wanted() and load_manifest(job) == earlier:
             (job.scratch / COMMIT).create(commit.encode())
     except FileNotFoundError:  # a run that finished meanwhile has cleared the scratch folder
         pass
     standing = recover_result(job, own=commit)
     stage.remove_folder()
     job.scratch.prune()
-    if not standing or not job.reason_to_skip(standing):
-        raise StorageError(f"another run changed {job.manifest} meanwhile; run again")
-    if standing != manifest:  # another run has published the same result
-        return Published(standing, "", [])
-    return Published(standing, commit.version, [] if commit.version else outputs_among(displaced))
+    return standing, Published(manifest, commit.version, [] if commit.version else outputs_among(displaced))
 
 
 def discard_chunks(job: Job) -> None:

@@ -1,7 +1,6 @@
-"""What a person sees of a run: its log and artifacts in the Prefect UI, and a sweep's page of thumbnails."""
+"""What a person sees of a run: its log and its artifacts in the Prefect UI."""
 
 import base64
-import html
 import logging
 import re
 from collections.abc import Iterable, Sequence
@@ -13,28 +12,14 @@ from matting_core.parsing import unquote
 from matting_core.subject.shot import Shot
 from matting_core.tracking.store import Store
 from tasks.job import Job
-from tasks.results.manifest import Manifest
+from tasks.results.links import REVIEW_PATH, clip_path, full_url
+from tasks.results.manifest import Manifest, checked_picture, worst_first
 from tasks.results.outcome import Outcome, Summary, describe_flags, printable
 from tasks.results.server import BackgroundRequest
 
 MAX_SHEETS = 12
 MAX_THUMBNAILS = 200  # in an artifact; the page in the destination has them all
-_PAGE = """<!doctype html>
-<meta charset="utf-8">
-<title>{title}</title>
-<style>
-body {{ font: 15px system-ui, sans-serif; margin: 2em; background: #181818; color: #eee }}
-main {{ display: flex; flex-wrap: wrap; gap: 1.5em }}
-figure {{ margin: 0; width: 640px; max-width: 100%; overflow-wrap: anywhere }}
-img {{ max-width: 100% }} em {{ color: #fb4; font-style: normal }} td {{ padding: 0 1.5em 0.3em 0 }}
-</style>
-<h1>{title}</h1>
-<p>{summary}. Worst first; each strip shows source, trimap, alpha and composite at the clip's worst frame.</p>
-<table>{failures}</table>
-<main>
-{figures}
-</main>
-"""
+MAX_WORD = 30  # characters in a row of a table that the UI cannot wrap
 
 
 def run_name(location: object) -> str:
@@ -51,7 +36,8 @@ def log_outcome(outcome: Outcome) -> None:
 
 
 def report_clip(job: Job, manifest: Manifest, sheet: str, seconds: dict[str, float], note: str = "") -> None:
-    """The artifact with a clip's contact sheet, outputs, shots and flags."""
+    """The artifact with a clip's contact sheet, outputs, shots and flags. It and the log link to its page."""
+    get_run_logger().info("Review: %s", full_url(clip_path(job.manifest)))
     outputs = [(kind, job.destination / name) for kind, name in manifest.outputs.items()]
     moments = [(m.timecode, m.frame, m.kind, m.score) for m in manifest.worth_checking]
     flags = [(flag.kind, flag.start, flag.end, flag.score) for flag in manifest.flags]
@@ -59,7 +45,8 @@ def report_clip(job: Job, manifest: Manifest, sheet: str, seconds: dict[str, flo
     parts = [
         f"# {_literal(job.source.name)}",
         note,
-        f"![Contact sheet]({_picture(sheet)})",
+        f"[Watch, fix and approve it on the review page]({clip_path(job.manifest)})",
+        f"![Contact sheet]({checked_picture(sheet)})",
         "## Outputs",
         _table(("Output", "Location"), [*outputs, ("manifest", job.manifest)]),
         "## Shots",
@@ -77,13 +64,12 @@ def report_clip(job: Job, manifest: Manifest, sheet: str, seconds: dict[str, flo
 def report_sheets(shots: Sequence[Shot], store: Store) -> BackgroundRequest | None:
     """Start to send the artifact with the numbered sheets of subjects, those of doubtful shots first."""
     listed = sorted((shot for shot in shots if shot.candidates), key=lambda shot: not shot.doubt)
-    parts = [
-        "# Subjects",
-        "To keep another, give its number as `subject`, after a frame of its shot: `120:2`.",
-    ]
+    parts = ["# Subjects"]
     for shot in listed[:MAX_SHEETS]:
         heading = f"## Frames {shot.first}-{shot.last}" + f": check this, {shot.doubt}" * bool(shot.doubt)
-        parts += [heading, f"![Candidates]({data_url(store.read(shot.sheet) or b'')})"]
+        other = next((n for n in range(1, shot.candidates + 1) if n not in shot.chosen), 1)
+        usage = f"To keep number {other}, give `{shot.first}:{other}` as `subject`."
+        parts += [heading, usage, f"![Candidates]({data_url(store.read(shot.sheet) or b'')})"]
     if len(listed) > MAX_SHEETS:
         parts.append(f"`matteflow subjects` draws the other {len(listed) - MAX_SHEETS} shots.")
     return _send(parts, "Subjects to pick from") if listed else None
@@ -95,30 +81,18 @@ def report_sweep(summary: Summary, fresh: dict[str, Manifest]) -> None:
         if status == "not taken":
             get_run_logger().warning("%s", printable(f"{name}: {status}: {reason}"))
     get_run_logger().info("%s", printable(f"{summary}" + f". Thumbnails: {summary.page}" * bool(fresh)))
-    parts = [f"# {summary}", _table(("Clip", "Result", "Reason"), summary.rows())]
+    get_run_logger().info("Review: %s", full_url(REVIEW_PATH))
+    parts = [
+        f"# {summary}",
+        f"[Watch, fix and approve the clips on the review page]({REVIEW_PATH})",
+        _table(("Clip", "Result", "Reason"), summary.rows(), wrap=True),
+    ]
     if fresh:
         parts += ["## New renders, worst first", f"Also in {_literal(summary.page)}"]
-    for clip, manifest in _worst_first(fresh)[:MAX_THUMBNAILS]:
+    for clip, manifest in worst_first(fresh)[:MAX_THUMBNAILS]:
         caption = f"**{_literal(clip)}**: {_literal(describe_flags(manifest)) or 'no flags'}"
-        parts += [caption, f"![Thumbnail]({_picture(manifest.thumbnail)})"]
+        parts += [caption, f"![Thumbnail]({checked_picture(manifest.thumbnail)})"]
     _send(parts, "Clips and thumbnails").join()  # it may be large, and no frame waits for it
-
-
-def thumbnail_page(title: str, summary: Summary, fresh: dict[str, Manifest]) -> bytes:
-    """One HTML file that needs nothing beside it."""
-
-    def text(value: str) -> str:
-        return html.escape(printable(value))
-
-    figures = [
-        f'<figure><img alt="" src="{_picture(manifest.thumbnail)}"><figcaption><b>{text(clip)}</b> '
-        f"<em>{text(describe_flags(manifest))}</em></figcaption></figure>"
-        for clip, manifest in _worst_first(fresh)
-    ]
-    failed = [outcome for outcome in summary.outcomes if outcome.status == "failed"]
-    failures = "".join(f"<tr><td><b>{text(o.clip)}</b><td><em>{text(o.reason)}</em>" for o in failed)
-    page = _PAGE.format(title=text(title), summary=summary, failures=failures, figures="\n".join(figures))
-    return page.encode()
 
 
 def data_url(jpeg: bytes) -> str:
@@ -130,17 +104,14 @@ def _send(paragraphs: list[str], description: str) -> BackgroundRequest:
     return BackgroundRequest(lambda: create_markdown_artifact(markdown, description=description))
 
 
-def _worst_first(manifests: dict[str, Manifest]) -> list[tuple[str, Manifest]]:
-    return sorted(manifests.items(), key=lambda item: -item[1].score)
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]], wrap: bool = False) -> str:
+    """With `wrap`, long words get places to break. Those would be copied with the text, so paths get none."""
 
+    def cell(value: object) -> str:
+        pieces = re.split(rf"(\S{{{MAX_WORD}}})(?=\S)", str(value)) if wrap else [str(value)]
+        return "".join(_literal(piece) + "&#8203;" * (number % 2) for number, piece in enumerate(pieces))
 
-def _picture(url: str) -> str:
-    """Manifests come from the bucket, so what they call a thumbnail is shown only if it is one."""
-    return url if re.fullmatch(r"data:image/jpeg;base64,[A-Za-z0-9+/=]*", url) else ""
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---"] * len(header), *([_literal(str(cell)) for cell in row] for row in rows)]
+    lines = [header, ["---"] * len(header), *(map(cell, row) for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

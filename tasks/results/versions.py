@@ -13,7 +13,7 @@ def list_versions(job: Job) -> list[str]:
     """The folders of the clip's earlier versions, as paths below the destination, oldest first."""
     parent = f"{job.stem}_versions"
     folders = {f"{parent}/{name.partition('/')[0]}" for name in (job.destination / parent).files()}
-    return sorted((folder for folder in folders if is_version(job, folder)), key=_number)
+    return sorted((folder for folder in folders if is_version(job, folder)), key=version_number)
 
 
 def is_version(job: Job, folder: str) -> bool:
@@ -22,7 +22,7 @@ def is_version(job: Job, folder: str) -> bool:
 
 
 def next_version(job: Job) -> str:
-    return f"{job.stem}_versions/v{max(map(_number, list_versions(job)), default=0) + 1:03}"
+    return f"{job.stem}_versions/v{max(map(version_number, list_versions(job)), default=0) + 1:03}"
 
 
 def delete_surplus_versions(job: Job) -> list[str]:
@@ -43,5 +43,5 @@ def delete_surplus_versions(job: Job) -> list[str]:
     return surplus
 
 
-def _number(folder: str) -> int:
+def version_number(folder: str) -> int:
     return int(folder.rpartition("/v")[2])

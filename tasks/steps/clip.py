@@ -22,7 +22,9 @@ from matting_core.pipeline.plan import Plan
 from matting_core.pipeline.shots import find_shots
 from matting_core.subject.shot import Shot
 from tasks.job import Job
+from tasks.results.approval import APPROVED, is_protected
 from tasks.results.files import is_complete
+from tasks.results.links import SUBFOLDER_LABEL, labelling
 from tasks.results.manifest import Manifest
 from tasks.results.outcome import Outcome
 from tasks.results.publish import check_names_are_free, discard_chunks, recover_result, replace_result
@@ -42,19 +44,22 @@ _shots = TypeAdapter(list[Shot])
 
 
 @step
-def check_result(job: Job) -> tuple[Job, Manifest | None, str | None]:
+def check_result(job: Job, revise: bool) -> tuple[Job, Manifest | None, str | None]:
     """The job in the folder where it belongs, the result already there, and the reason if nothing is to do.
 
-    Fails if that result is in the way.
+    Fails if that result is in the way, unless this is to `revise` it.
     """
     earlier = recover_result(job)
     job.check_same_footage(earlier)
     if beside := job.beside(earlier):
-        job, earlier = beside, recover_result(beside)
+        with labelling(SUBFOLDER_LABEL, str(beside.destination)):
+            job, earlier = beside, recover_result(beside)
     if earlier and (reason := job.reason_to_skip(earlier, partial(is_complete, job, earlier))):
         discard_chunks(job)
         return job, earlier, reason
-    job.check_may_replace(earlier)
+    if is_protected(job, earlier):  # since the sweep began
+        return job, earlier, APPROVED
+    (job.check_same_footage if revise else job.check_may_replace)(earlier)
     return job, earlier, None
 
 
@@ -128,6 +133,10 @@ def publish(
     job, manifest = prepared.job, build_manifest(prepared, records, earlier, progress.seconds)
     manifest, version, deleted = replace_result(job, manifest, joined, earlier)
     discard_chunks(job)
+    if manifest == earlier and is_protected(job, earlier):
+        return Outcome(
+            job.source.name, "skipped", APPROVED, manifest, job.locations(manifest.outputs.values())
+        )
     return Outcome(
         job.source.name,
         "done",

@@ -24,70 +24,91 @@ from tasks.results.outcome import explain
 
 T = TypeVar("T")
 
-_idle: list["subprocess.Popen[bytes]"] = []
+_idle: list["Child"] = []
 
 
 class ProcessDied(InputError):
     """The child ended with no answer. The clip or the machine may be to blame."""
 
 
+class Child:
+    """A process that serves one call at a time. It is started when needed, and again after it has ended."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self, *modules: str) -> "subprocess.Popen[bytes]":
+        """Start the process unless it is running, and have it import `modules` meanwhile."""
+        if not self._process or self._process.poll() is not None:
+            self.stop()
+            command = [sys.executable, "-P", "-m", __name__, *modules]
+            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        return self._process
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with suppress(BrokenPipeError), process:
+                process.kill()
+
+    def call(
+        self,
+        function: Callable[..., T],
+        *arguments: Any,
+        report: Callable[..., None] | None = None,
+        env: dict[str, str] | None = None,
+    ) -> T:
+        """`function(*arguments)`, with `env` added to this process's environment.
+
+        With `report`, the function gets a last argument that calls it here. It may raise to stop the work.
+        """
+        process = self.start()
+        assert process.stdin
+        try:
+            try:
+                _send(
+                    process.stdin, (os.environ | (env or {}), os.getcwd(), function, arguments, bool(report))
+                )
+            except BrokenPipeError:
+                raise _death(process) from None
+            while (message := _receive(process))[0] == "report":
+                assert report
+                report(*message[1])
+        except BaseException:
+            self.stop()
+            raise
+        kind, value = message
+        if kind == "crash":  # it may have left the GPU or the heap unusable
+            self.stop()
+        if kind != "return":
+            raise value
+        return value
+
+
 def call_in_child(
     function: Callable[..., T], *arguments: Any, report: Callable[..., None] | None, env: dict[str, str]
 ) -> T:
-    """`function(*arguments)`, with `env` added to this process's environment.
-
-    If `report` is given, the function gets a last argument that calls it here. It may raise to stop the work.
-    """
-    child = _take_child()
-    assert child.stdin and child.stdout
+    """`Child.call`, in a child that is idle or else in a new one."""
     try:
-        try:
-            _send(child.stdin, (os.environ | env, os.getcwd(), function, arguments, bool(report)))
-        except BrokenPipeError:
-            raise _death(child) from None
-        while (message := _receive(child))[0] == "report":
-            assert report
-            report(*message[1])
-    except BaseException:
-        _stop(child)
-        raise
-    kind, value = message
-    if kind == "crash":  # it may have left the GPU or the heap unusable
-        _stop(child)
-    else:
+        child = _idle.pop()
+    except IndexError:
+        child = Child()
+    try:
+        return child.call(function, *arguments, report=report, env=env)
+    finally:
         _idle.append(child)
-    if kind != "return":
-        raise value
-    return value
 
 
 def prestart_child(*modules: str) -> None:
     """Start the child for the next call now, and have it import `modules` meanwhile."""
-    _idle.append(_start_child(*modules))
-
-
-def _take_child() -> "subprocess.Popen[bytes]":
-    with suppress(IndexError):
-        while (child := _idle.pop()).poll() is not None:
-            _stop(child)
-        return child
-    return _start_child()
-
-
-def _start_child(*modules: str) -> "subprocess.Popen[bytes]":
-    command = [sys.executable, "-P", "-m", __name__, *modules]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-
-
-def _stop(child: "subprocess.Popen[bytes]") -> None:
-    with suppress(BrokenPipeError), child:
-        child.kill()
+    _idle.append(child := Child())
+    child.start(*modules)
 
 
 @atexit.register
 def stop_idle_children() -> None:
     while _idle:
-        _stop(_idle.pop())
+        _idle.pop().stop()
 
 
 def _send(pipe: IO[bytes], message: object) -> None:

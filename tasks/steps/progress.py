@@ -2,22 +2,26 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import partial
+from threading import Event, Lock
 from uuid import UUID
 
+import httpx
 from prefect import get_client, get_run_logger
 from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.runtime import flow_run
 from prefect.states import Cancelled
 
+from tasks.results import server
 from tasks.results.outcome import RunCancelled
 from tasks.results.server import BackgroundRequest
 
 ARTIFACT_SECONDS = 2
 LOG_SECONDS = 30
-MATTED = "Frames matted"
+# The percentage at which each stage or activity ends. It begins wherever the one before left off.
+_ENDS = {"fetch": 2, "probe": 4, "find subjects": 5, "find cuts": 10, "matte": 98, "join": 99, "publish": 99}
+_TRACKING_END = 50  # of any other activity
 
 listener: ContextVar[Callable[["Progress"], None]] = ContextVar("listener", default=lambda _: None)
 
@@ -31,16 +35,18 @@ class Progress:
         self.activity = ""  # within the stage
         self.seconds: dict[str, float] = {}
         self._log, self._logged = get_run_logger(), time.monotonic()
-        self._artifact = _Artifact()
+        self._step, self._step_began, self._percent = "", 0.0, 0.0
+        self._client, self._run, self._cancelled = get_client(sync_client=True), UUID(flow_run.id), False
+        self._bar = ProgressBar("starting", self._notice_cancel)
 
     @contextmanager
     def during(self, stage: str) -> Iterator[None]:
         """Name the stage that the block is, and time it."""
         self.stage, self.activity, start = stage, "", time.monotonic()
-        listener.get()(self)
-        self._stop_if_cancelled()
+        self._publish(stage, 0, stage)
         yield
         self.seconds[stage] = round(time.monotonic() - start, 2)
+        self._percent = max(self._percent, _ENDS.get(stage, 0))
 
     def count_frames(self, device: str, frames: int) -> None:
         self.device = device
@@ -52,44 +58,77 @@ class Progress:
             return
         self.done += frames
         self.restored += frames * restored
-        self._publish(self.done == self.total)
+        text = f"{self.done}/{self.total} frames matted"
+        self._publish("matte", self.done / self.total, text, last=self.done == self.total)
 
     def report(self, activity: str, done: int, total: int) -> None:
         """Report on work that comes before matting, such as tracking."""
         self.activity = f"{activity}, {done}/{total} frames"
-        self._publish(False)
+        self._publish(activity, done / max(total, 1), self.activity)
 
-    def _publish(self, last: bool) -> None:
+    def finish(self) -> None:
+        self._bar.finish("done")
+
+    def _publish(self, step: str, share: float, text: str, last: bool = False) -> None:
+        """`share` of the stage or activity `step` is done."""
         listener.get()(self)
         if last or time.monotonic() > self._logged + LOG_SECONDS:
-            self._log.info("%s", self.activity or f"{self.done}/{self.total} frames matted")
+            self._log.info("%s", text)
             self._logged = time.monotonic()
-        self._artifact.update(round(100 * self.done / max(self.total, 1)), self.activity or MATTED, last)
-        self._stop_if_cancelled()
-
-    def _stop_if_cancelled(self) -> None:
-        if self._artifact.cancelled:
+        if step != self._step:
+            self._step, self._step_began = step, self._percent
+        end = _ENDS.get(step, _TRACKING_END)
+        self._percent = max(self._percent, self._step_began + share * (end - self._step_began))
+        self._bar.update(self._percent, text)
+        if self._cancelled:
             raise RunCancelled("the run was cancelled in Prefect")
 
+    def _notice_cancel(self) -> None:
+        """Prefect stops only the runs that it started: not a command's run, nor one clip of a sweep."""
+        state = self._client.read_flow_run(self._run).state
+        if state and (state.is_cancelling() or state.is_cancelled()):
+            self._client.set_flow_run_state(self._run, Cancelled())  # or it would stay Cancelling
+            self._cancelled = True
 
-class _Artifact:
-    """The run's progress bar. A thread sends each update, so a slow or absent server holds up no frame."""
 
-    def __init__(self) -> None:
-        self.cancelled = False
+class ProgressBar:
+    """The current run's progress artifact. A thread sends it, so a slow or absent server holds up no frame.
+
+    `after_send` is called on that thread after each update.
+    """
+
+    def __init__(self, activity: str, after_send: Callable[[], None] = lambda: None) -> None:
         self._client, self._run = get_client(sync_client=True), UUID(flow_run.id)
         self._id: UUID | None = None
-        self._request = BackgroundRequest(partial(self._send, 0, MATTED))
+        self._after_send, self._finished = after_send, Event()
+        self._lock, self._sending = Lock(), False
+        self.update(0, activity)
 
-    def update(self, percent: int, description: str, last: bool) -> None:
-        """Skipped if the update before is recent or unanswered. The `last` one is waited for, briefly."""
-        if last:
-            self._request.wait()
-        due = last or time.monotonic() > self._request.started_at + ARTIFACT_SECONDS
-        if due and not self._request.is_alive():
-            self._request = BackgroundRequest(partial(self._send, percent, description))
-        if last:
-            self._request.wait()
+    def update(self, percent: float, activity: str) -> None:
+        """Of updates that come within ARTIFACT_SECONDS of each other, only the latest is sent."""
+        with self._lock:
+            self._latest = int(percent), f"{int(percent)}%, {activity}"
+            if not self._sending:
+                self._sending, self._request = True, BackgroundRequest(self._send_until_current)
+
+    def finish(self, activity: str) -> None:
+        """Show 100%, and wait briefly for the server to have it."""
+        self.update(100, activity)
+        self._finished.set()
+        self._request.join(server.ANSWER_SECONDS)
+
+    def _send_until_current(self) -> None:
+        sent = None
+        while True:
+            with self._lock:
+                if sent == self._latest:
+                    self._sending = False
+                    return
+                sent = self._latest
+            with suppress(httpx.HTTPError):  # the next update may find the server back
+                self._send(*sent)
+                self._after_send()
+            self._finished.wait(ARTIFACT_SECONDS)
 
     def _send(self, percent: float, description: str) -> None:
         if self._id:
@@ -99,8 +138,3 @@ class _Artifact:
                 type="progress", data=percent, description=description, flow_run_id=self._run
             )
             self._id = self._client.create_artifact(bar).id
-        # Prefect stops only the runs that it started: not a command's run, nor one clip of a sweep.
-        state = self._client.read_flow_run(self._run).state
-        if state and (state.is_cancelling() or state.is_cancelled()):
-            self._client.set_flow_run_state(self._run, Cancelled())  # or it would stay Cancelling
-            self.cancelled = True

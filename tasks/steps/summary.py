@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 import numpy as np
+from prefect.runtime import flow_run
 
 from matting_core.media.clip import Clip
 from matting_core.media.read import common
@@ -12,6 +13,7 @@ from matting_core.quality.faults import EMPTY, KINDS, reasons, stretches
 from matting_core.settings import BACKGROUND_OUTPUTS
 from matting_core.subject.shot import Shot
 from tasks.job import engine
+from tasks.options import map_files
 from tasks.results.manifest import Flag, Manifest, Moment, ShotNote
 from tasks.results.report import data_url
 from tasks.steps.chunks import ChunkRecord, PreparedJob
@@ -26,7 +28,7 @@ def build_manifest(
     """The manifest of the new outputs, together with those of `earlier` that still stand."""
     job, clip, first = prepared.job, prepared.clip, prepared.plan.first
     kept = job.reusable(earlier)
-    recipe, options = job.recipe, job.options.given()
+    recipe, options = job.recipe, map_files(job.options.given(), lambda name: str(job.inputs[name].place))
     options.pop("outputs", None)
     if earlier and kept.keys() & set(BACKGROUND_OUTPUTS):  # those composites still show their own background
         recipe, options = earlier.recipe, earlier.options
@@ -56,6 +58,8 @@ def build_manifest(
         flags=_flags(clip, scores[:, :EMPTY], first),
         worth_checking=_moments(clip, scores[:, :EMPTY], first),
         thumbnail=data_url(sheet.thumbnail(worst_row)),
+        large_thumbnail=data_url(worst_row),
+        run=flow_run.id or "",
     )
 
 

@@ -14,11 +14,13 @@ from prefect.runtime import flow_run
 from matting_core.errors import InputError
 from tasks.job import SCRATCH_PREFIX, Job, locate_folder, pin_inputs
 from tasks.options import Machine, Options, named_files
+from tasks.results.approval import APPROVED, approval_file, is_protected
 from tasks.results.files import is_complete
 from tasks.results.manifest import Result
 from tasks.results.outcome import Outcome, Summary, explain
 from tasks.results.publish import discard_chunks, recover_result
-from tasks.results.report import report_sweep, thumbnail_page
+from tasks.results.report import report_sweep
+from tasks.results.sweep_page import sweep_page
 from tasks.steps.clip import step
 from tasks.storage import locate
 from tasks.storage.pinned import Pinned
@@ -92,7 +94,7 @@ class Sweep:
         if fresh:
             now = datetime.now(UTC)
             page = self.out / PAGES / f"{now:%Y-%m-%d_%H%M%S}_{uuid4().hex[:4]}.html"
-            page.write(thumbnail_page(f"{self.root.name}, {now:%Y-%m-%d %H:%M} UTC", summary, fresh))
+            page.write(sweep_page(f"{self.root.name}, {now:%Y-%m-%d %H:%M} UTC", summary, fresh))
             summary = replace(summary, page=str(page))
         if not dry_run:
             self._index.save({posixpath.dirname(name) for name in self._written})
@@ -150,7 +152,14 @@ class Sweep:
         folder = self._folder(job)
         has_scratch = folder in self._with_scratch
         exists = partial(is_complete, job, earlier) if earlier and self.overwrite else bool
-        if reason := job.reason_to_skip(earlier, exists):
+        reason = job.reason_to_skip(earlier, exists)
+        if (
+            not reason
+            and f"{folder}/{approval_file(job).name}" in self._written
+            and is_protected(job, earlier)
+        ):
+            reason = APPROVED
+        if reason:
             if has_scratch and not dry_run:
                 discard_chunks(job)
             return Outcome(clip, "skipped", reason)

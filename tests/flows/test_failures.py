@@ -97,10 +97,10 @@ def test_a_note_of_failure_from_another_release_does_not_count(s3):
 
 def test_a_clip_that_kills_its_process_is_set_aside_while_the_rest_render(s3, monkeypatch):
     monkeypatch.setattr("tasks.sweep.failures.MAX_CRASHES", 2)
-    order, children, take = [], [], isolation._take_child
+    order, children, take = [], [], isolation.Child.start
 
-    def take_and_kill_on_a():
-        children.append(take())
+    def take_and_kill_on_a(child):
+        children.append(take(child))
         if order[-1] == "a.mp4":
             children[-1].send_signal(signal.SIGKILL)
         return children[-1]
@@ -108,7 +108,7 @@ def test_a_clip_that_kills_its_process_is_set_aside_while_the_rest_render(s3, mo
     for name in "abc":
         put(s3 / f"{name}.mp4")
     with watching(lambda progress: order.append(progress.name)), monkeypatch.context() as patch:
-        patch.setattr(isolation, "_take_child", take_and_kill_on_a)
+        patch.setattr(isolation.Child, "start", take_and_kill_on_a)
         found = sweep(s3)
         assert "died (Killed)" in found["a.mp4"] and found["b.mp4"][:4] == found["c.mp4"][:4] == "done"
         assert len(set(children)) == 2  # b and c shared one
