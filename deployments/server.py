@@ -21,18 +21,18 @@ App = Callable[[Any, Any, Any], Awaitable[None]]
 
 
 class Server:
-    """Serves the UI and the API on `host`. With no `host` it is an embedded server.
+    """Serves the UI and the API on `host`, and with `review` the review page. With no `host` it is embedded.
 
     An embedded server has only the API, on a free loopback port, and does not start if a Prefect profile
     names another server.
     """
 
-    def __init__(self, host: str = "", port: int = 0, password: str = "") -> None:
+    def __init__(self, host: str = "", port: int = 0, password: str = "", review: bool = False) -> None:
         self._host = host or "127.0.0.1"
         self._stopping = False
         self._log = None if host else tempfile.TemporaryFile("w+")  # noqa: SIM115
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, host, str(port)],
+            [sys.executable, "-P", "-m", __name__, host, str(port), "review" * review],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -63,12 +63,17 @@ class Server:
         assert self._process.stdout
         line = self._process.stdout.readline().strip()
         if line.isdigit():
-            host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self._host, self._host)
-            return f"http://[{host}]:{line}" if ":" in host else f"http://{host}:{line}"
+            return _address(self._host, int(line))
         if not line and self._log:
             self._log.seek(0)
             line = self._log.read().strip().rpartition("\n")[2]
         raise InputError(f"Prefect's server did not start: {line or 'see above'}")
+
+
+def _address(host: str, port: int) -> str:
+    """The URL by which this machine reaches a server that listens there."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def abort_without_server() -> NoReturn:
@@ -120,7 +125,7 @@ def same_origin_only(app: App, has_password: bool) -> App:
     return guarded
 
 
-def _run(host: str, port: int) -> None:
+def _run(host: str, port: int, review: bool) -> None:
     gc.disable()  # start-up makes millions of objects and frees few
     stop = threading.Event()
     starting = threading.Lock()
@@ -138,6 +143,10 @@ def _run(host: str, port: int) -> None:
         listener = socket.create_server((host or "127.0.0.1", port), family=family)
     except OSError as error:
         return print(f"cannot listen on {host}:{port}: {error.strerror}")
+    if review:  # it is a client of this server
+        os.environ["PREFECT_API_URL"] = f"{_address(host, listener.getsockname()[1])}/api"
+        if given := os.environ.get("PREFECT_SERVER_API_AUTH_STRING"):
+            os.environ["PREFECT_API_AUTH_STRING"] = given
 
     import uvicorn
     from filelock import FileLock
@@ -150,6 +159,7 @@ def _run(host: str, port: int) -> None:
     if settings.api.url and not host:
         return None
     queue_sqlite_writers()
+    password = secret.get_secret_value() if (secret := settings.server.api.auth_string) else ""
 
     class Announcing(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -165,7 +175,12 @@ def _run(host: str, port: int) -> None:
         async def on_tick(self, counter: int) -> bool:
             return await super().on_tick(counter) or stop.is_set()
 
-    app = same_origin_only(create_app(ephemeral=not host), bool(settings.server.api.auth_string))
+    app: App = create_app(ephemeral=not host)
+    if review:
+        from deployments.review.app import with_review
+
+        app = with_review(app, settings.home / "matteflow-review", password)
+    app = same_origin_only(app, bool(password))
     headers = [("X-Frame-Options", "DENY")]
     Announcing(uvicorn.Config(app, log_level="error", headers=headers, timeout_graceful_shutdown=2)).run(
         [listener]
@@ -174,4 +189,4 @@ def _run(host: str, port: int) -> None:
 
 
 if __name__ == "__main__":
-    _run(sys.argv[1], int(sys.argv[2]))
+    _run(sys.argv[1], int(sys.argv[2]), bool(sys.argv[3]))

@@ -15,7 +15,7 @@ from pathlib import Path
 
 BIN = Path(sys.executable).parent
 KEY, SECRET = "test-key-4471", "test-secret-9923"
-WEED = shutil.which("weed")
+WEED, CHROMIUM = shutil.which("weed"), shutil.which("chromium")
 
 
 def isolate(home, prefect_port):
@@ -78,11 +78,15 @@ def kill(process):
     process.wait()
 
 
-def kill_embedded_server(process):
-    """Kill the Prefect server that a `matteflow` process of ours has started."""
+def server_of(process):
+    """The id of the Prefect server that a `matteflow` process of ours has started."""
     children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
     [server] = [pid for pid in children if "deployments.server" in Path(f"/proc/{pid}/cmdline").read_text()]
-    os.kill(int(server), signal.SIGKILL)
+    return int(server)
+
+
+def kill_embedded_server(process):
+    os.kill(server_of(process), signal.SIGKILL)
 
 
 def matteflow(*arguments, env=None, **options):
@@ -114,11 +118,31 @@ def serving(home, *arguments, password=""):
     port = free_port()
     command = [BIN / "matteflow", "serve", "--port", port, *arguments]
     with background(*command, env=env, cwd=home, stdout=subprocess.PIPE) as process:
-        assert process.stdout.readline() == f"Matteflow is at http://127.0.0.1:{port}\n"
+        assert process.stdout.readline() == f"Matteflow is at http://127.0.0.1:{port}/review\n"
+        assert process.stdout.readline().endswith(f" is at http://127.0.0.1:{port}\n")
         auth = tuple(password.split(":")) if password else None
         with httpx.Client(base_url=f"http://127.0.0.1:{port}/api", auth=auth, timeout=60) as api:
             yield process, api
     wait_for(lambda: not listening(port))  # the server outlives no parent, however that dies
+
+
+@contextmanager
+def browser_page(site, width=1500, height=1400):
+    """A page in Chromium that can reach only `site`."""
+    from playwright.sync_api import sync_playwright
+
+    offline = [
+        "--disable-gpu",
+        "--disable-quic",
+        "--disable-background-networking",
+        "--disable-component-update",
+    ]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=offline)
+        page = browser.new_page(viewport={"width": width, "height": height})
+        page.route(lambda url: not url.startswith(site), lambda route: route.abort())
+        page.set_default_timeout(60_000)
+        yield page
 
 
 def deployment(api, name):

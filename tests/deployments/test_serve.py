@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,11 +11,9 @@ import pytest
 from tasks.storage import locate
 from tests import footage, servers
 from tests.results import clip_bytes, kept_chunks, pixels, put
-from tests.servers import BIN, background, deployment, serving, start_run, wait_for
+from tests.servers import BIN, CHROMIUM, background, browser_page, deployment, serving, start_run, wait_for
 
 PASSWORD = "edit:suite 4"
-CHROMIUM = shutil.which("chromium")
-OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 @pytest.fixture(scope="module")
@@ -86,15 +83,11 @@ class TestWithAPassword:
 
     @pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
     def test_an_editor_starts_a_run_from_the_form_and_finds_the_contact_sheet(self, api, s3, tmp_path):
-        from playwright.sync_api import expect, sync_playwright
+        from playwright.sync_api import expect
 
         source = put(s3 / "take 7.mp4", clip_bytes(12, footage.SIZE))
         site, shots = str(api.base_url).removesuffix("/api/"), Path(os.environ.get("SCREENSHOTS", tmp_path))
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-            page = browser.new_page(viewport={"width": 1500, "height": 1400})
-            page.route(lambda url: not url.startswith(site), lambda route: route.abort())
-            page.set_default_timeout(60_000)
+        with browser_page(site) as page:
             page.goto(site)
             page.locator("input[type=password]").fill(PASSWORD)
             page.keyboard.press("Enter")
@@ -129,6 +122,8 @@ class TestWithAPassword:
             expect(sheet).to_have_js_property("naturalWidth", 1280, timeout=60_000)
             expect(page.get_by_role("cell", name=str(s3 / "out/take 7_composite.mp4"))).to_be_visible()
             page.screenshot(path=shots / "sheet.png")
+            link = page.get_by_role("link", name="review page").get_attribute("href")
+            assert f"/runs/flow-run/{run}" in api.get(site + link).text  # which links back
         assert sorted((s3 / "out").files()) == ["take 7_composite.mp4", "take 7_manifest.json"]
 
     def test_cancel_stops_a_sweep_and_keeps_finished_chunks(self, api, s3, tmp_path):

@@ -1,0 +1,112 @@
+"""One frame as a render will make it, again and again with other settings.
+
+Each stage keeps its results, and runs again only if a setting that it reads has changed.
+"""
+
+import shutil
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+
+import cv2
+import numpy as np
+
+from matting_core.composite.controls import adjust
+from matting_core.composite.keep_and_garbage import regions
+from matting_core.errors import InputError
+from matting_core.matte.matte import Matte
+from matting_core.media.clip import Clip
+from matting_core.media.color import to_depth
+from matting_core.media.panels import Layers
+from matting_core.media.probe import probe
+from matting_core.media.rendered import READING_OPTIONS
+from matting_core.media.source import Source
+from matting_core.pipeline.cached_analysis import CachedAnalysis
+from matting_core.pipeline.frames import matte_frames
+from matting_core.pipeline.plan import plan
+from matting_core.pipeline.render import preview_composite
+from matting_core.pipeline.shots import find_shots
+from matting_core.screen.survey import survey
+from matting_core.settings import HINTS, OPTIONS, Settings
+from matting_core.subject.shot import Shot
+from matting_core.tracking.store import Folder
+
+# An option that is in neither list runs every stage again, which is slow but right.
+_AFTER_MATTING = (
+    *("background", "background_transfer", "outputs", "frames", "start_frame"),
+    *("clip_black", "clip_white", "choke", "feather", "shadows", "keep", "garbage"),
+)
+_AFTER_ANALYSIS = ("despill", "clean_plate")
+
+
+class Previewer:
+    """Previews of one source. `folder` is for scratch files."""
+
+    def __init__(self, source: Source, folder: Path) -> None:
+        self.source, self.folder = source, folder
+        self._clip = lru_cache(1)(lambda settings: probe(source, settings))
+        self._screens = lru_cache(4)(lambda settings: survey(source, self._probed(settings), settings))
+        self._analysis = lru_cache(1)(self._start_analysis)
+        self._shots = lru_cache(16)(self._find_shots)
+        self._matte = lru_cache(4)(self._make_matte)
+
+    def layers(self, settings: Settings, index: int) -> Layers:
+        """The frame's layers, as they are displayed."""
+        clip, frame = self._probed(settings), range(index, index + 1)
+        planned = plan(clip, replace(settings, frames=(index, index), outputs=()))
+        keep = next(regions(settings.keep, planned.keep, clip, frame))
+        garbage = next(regions(settings.garbage, planned.garbage, clip, frame))
+        matte = adjust(self._matte(_without(settings, _AFTER_MATTING), index), settings, keep, garbage)
+        layers: Layers = {
+            "source": matte.picture.cpu().numpy(),
+            "alpha": matte.alpha.cpu().numpy(),
+            "foreground": matte.foreground.cpu().numpy(),
+            "composite": preview_composite(clip, planned, settings, index, matte),
+        }
+        stretch = clip.displayed_width / clip.width
+        return {
+            name: cv2.resize(to_depth(it, np.uint8), None, fx=stretch, fy=1) for name, it in layers.items()
+        }
+
+    def subjects(self, settings: Settings, index: int) -> tuple[Shot, bytes]:
+        """The shot that holds the frame, and its sheet of numbered subjects as a JPEG."""
+        with TemporaryDirectory(dir=self.folder) as scratch:
+            store = Folder(Path(scratch, "store"))
+            for shot in self._analysis_for(settings).analyser(settings, index, store, Path(scratch)).sheets():
+                return shot, store.read(shot.sheet) or b""
+        raise InputError(f"frame {index} is in a blank shot, which has no subjects")
+
+    def prepare_for_hints(self, settings: Settings, index: int) -> None:
+        """Load SAM and show it the frame, so that the preview of a click need not."""
+        self._analysis_for(settings).prepare(index)
+
+    def _probed(self, settings: Settings) -> Clip:
+        return self._clip(_without(settings, [name for name in OPTIONS if name not in READING_OPTIONS]))
+
+    def _analysis_for(self, settings: Settings) -> CachedAnalysis:
+        return self._analysis(_without(settings, (*_AFTER_MATTING, *_AFTER_ANALYSIS, *HINTS)))
+
+    def _start_analysis(self, settings: Settings) -> CachedAnalysis:
+        shutil.rmtree(self.folder / "analysis", ignore_errors=True)
+        return CachedAnalysis(self.source, self._probed(settings), settings, self.folder / "analysis")
+
+    def _find_shots(self, settings: Settings, index: int) -> tuple[list[Shot], Folder]:
+        clip, store = self._probed(settings), Folder(Path(mkdtemp(dir=self.folder)))
+        if not settings.hinted and settings.mode != "subject" and (setups := self._screens(settings)):
+            return [Shot(first=0, last=clip.frames - 1, origin="screen", setups=tuple(setups))], store
+        with TemporaryDirectory(dir=self.folder) as scratch:
+            if clip.frames == 1 and settings.only_painted:  # which needs no SAM
+                return find_shots(self.source, clip, settings, range(1), store, Path(scratch)), store
+            return self._analysis_for(settings).analyser(settings, index, store, Path(scratch)).shots(), store
+
+    def _make_matte(self, settings: Settings, index: int) -> Matte:
+        clip, frame = self._probed(settings), range(index, index + 1)
+        shots, store = self._shots(_without(settings, _AFTER_ANALYSIS), index)
+        [matted] = matte_frames(self.source, clip, plan(clip, settings), shots, store, frame, settings)
+        return matted.matte
+
+
+def _without(settings: Settings, names: Iterable[str]) -> Settings:
+    return replace(settings, **{name: OPTIONS[name].default for name in names})
