@@ -13,8 +13,10 @@ from deployments.review.responses import download_response, still_response, thum
 from deployments.review.result import StoredResult
 from deployments.review.services import AnyVersion, Current, Frame, Shared
 from matting_core.errors import InputError
+from tasks.options import map_files
 from tasks.results.approval import approval_file, approve
 from tasks.results.publish import restore_version
+from tasks.results.report import run_name
 
 router = APIRouter(prefix="/clips/{clip}")
 
@@ -97,7 +99,7 @@ def restore(services: Shared, result: Current, number: int) -> None:
 
 def _differences(version: StoredResult, result: StoredResult) -> str:
     """How a version was made otherwise than the result, in a few words."""
-    old, new = version.options, result.options
+    old, new = (map_files(it.options, run_name) for it in (version, result))
     parts = ["an earlier source"] * (version.manifest.recipe.source != result.manifest.recipe.source)
     for name in old | new:
         if (value := old.get(name)) != new.get(name):

@@ -3,7 +3,7 @@
 import os
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -67,7 +67,7 @@ class Playback:
             rendered = self._probed.get(key)
         if not rendered:
             reading = {name: value for name, value in manifest.options.items() if name in READING_OPTIONS}
-            settings = Settings(**reading | {"fps": manifest.clip.get("rate")})
+            settings = replace(Settings(**reading), fps=manifest.clip.get("rate"))
             size = manifest.clip.get("width"), manifest.clip.get("height")
             rendered = self._frames.call(open_rendered, source, outputs, result.frames, size, settings)
             with self._lock:

@@ -62,9 +62,8 @@ class CachedAnalysis:
             self._source, self._clip, self._settings, frames, store, self._folder, lambda *_: None
         )
         self._propagator = _CachedPropagator(**_arguments(self._unhinted.selector.propagator))
-        self._selector = _CachedSelector(
-            **_arguments(self._unhinted.selector) | {"propagator": self._propagator}
-        )
+        self._selector = _CachedSelector(**_arguments(self._unhinted.selector))
+        self._selector.propagator = self._propagator
         self._stop = frames.stop
 
 

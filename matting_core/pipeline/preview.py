@@ -21,11 +21,12 @@ from matting_core.media.clip import Clip
 from matting_core.media.color import to_depth
 from matting_core.media.panels import Layers
 from matting_core.media.probe import probe
+from matting_core.media.read import read_first
 from matting_core.media.rendered import READING_OPTIONS
 from matting_core.media.source import Source
 from matting_core.pipeline.cached_analysis import CachedAnalysis
 from matting_core.pipeline.frames import matte_frames
-from matting_core.pipeline.plan import plan
+from matting_core.pipeline.plan import Plan, plan
 from matting_core.pipeline.render import preview_composite
 from matting_core.pipeline.shots import find_shots
 from matting_core.screen.survey import survey
@@ -47,6 +48,7 @@ class Previewer:
     def __init__(self, source: Source, folder: Path) -> None:
         self.source, self.folder = source, folder
         self._clip = lru_cache(1)(lambda settings: probe(source, settings))
+        self._has_alpha = lru_cache(1)(lambda it: read_first(source, self._clip(it)).alpha is not None)
         self._screens = lru_cache(4)(lambda settings: survey(source, self._probed(settings), settings))
         self._analysis = lru_cache(1)(self._start_analysis)
         self._shots = lru_cache(16)(self._find_shots)
@@ -55,10 +57,13 @@ class Previewer:
     def layers(self, settings: Settings, index: int) -> Layers:
         """The frame's layers, as they are displayed."""
         clip, frame = self._probed(settings), range(index, index + 1)
-        planned = plan(clip, replace(settings, frames=(index, index), outputs=()))
-        keep = next(regions(settings.keep, planned.keep, clip, frame))
-        garbage = next(regions(settings.garbage, planned.garbage, clip, frame))
-        matte = adjust(self._matte(_without(settings, _AFTER_MATTING), index), settings, keep, garbage)
+        planned = _plan_frame(clip, settings, index)
+        if self._has_alpha(_reading(settings)):  # a render applies that after the controls
+            matte = self._matte(settings, index)
+        else:
+            keep = next(regions(settings.keep, planned.keep, clip, frame))
+            garbage = next(regions(settings.garbage, planned.garbage, clip, frame))
+            matte = adjust(self._matte(_without(settings, _AFTER_MATTING), index), settings, keep, garbage)
         layers: Layers = {
             "source": matte.picture.cpu().numpy(),
             "alpha": matte.alpha.cpu().numpy(),
@@ -83,7 +88,7 @@ class Previewer:
         self._analysis_for(settings).prepare(index)
 
     def _probed(self, settings: Settings) -> Clip:
-        return self._clip(_without(settings, [name for name in OPTIONS if name not in READING_OPTIONS]))
+        return self._clip(_reading(settings))
 
     def _analysis_for(self, settings: Settings) -> CachedAnalysis:
         return self._analysis(_without(settings, (*_AFTER_MATTING, *_AFTER_ANALYSIS, *HINTS)))
@@ -103,9 +108,18 @@ class Previewer:
 
     def _make_matte(self, settings: Settings, index: int) -> Matte:
         clip, frame = self._probed(settings), range(index, index + 1)
-        shots, store = self._shots(_without(settings, _AFTER_ANALYSIS), index)
-        [matted] = matte_frames(self.source, clip, plan(clip, settings), shots, store, frame, settings)
+        shots, store = self._shots(_without(settings, (*_AFTER_MATTING, *_AFTER_ANALYSIS)), index)
+        planned = _plan_frame(clip, settings, index)
+        [matted] = matte_frames(self.source, clip, planned, shots, store, frame, settings)
         return matted.matte
+
+
+def _plan_frame(clip: Clip, settings: Settings, index: int) -> Plan:
+    return plan(clip, replace(settings, frames=(index, index), outputs=()))
+
+
+def _reading(settings: Settings) -> Settings:
+    return Settings(**{name: getattr(settings, name) for name in READING_OPTIONS})
 
 
 def _without(settings: Settings, names: Iterable[str]) -> Settings:

@@ -80,6 +80,8 @@ class Progress:
         end = _ENDS.get(step, _TRACKING_END)
         self._percent = max(self._percent, self._step_began + share * (end - self._step_began))
         self._bar.update(self._percent, text)
+        if last:  # so that a cancelled run publishes nothing
+            self._bar.flush()
         if self._cancelled:
             raise RunCancelled("the run was cancelled in Prefect")
 
@@ -100,7 +102,7 @@ class ProgressBar:
     def __init__(self, activity: str, after_send: Callable[[], None] = lambda: None) -> None:
         self._client, self._run = get_client(sync_client=True), UUID(flow_run.id)
         self._id: UUID | None = None
-        self._after_send, self._finished = after_send, Event()
+        self._after_send, self._flushing = after_send, Event()
         self._lock, self._sending = Lock(), False
         self.update(0, activity)
 
@@ -112,10 +114,14 @@ class ProgressBar:
                 self._sending, self._request = True, BackgroundRequest(self._send_until_current)
 
     def finish(self, activity: str) -> None:
-        """Show 100%, and wait briefly for the server to have it."""
         self.update(100, activity)
-        self._finished.set()
+        self.flush()
+
+    def flush(self) -> None:
+        """Send the latest update now, and wait briefly for the server to have it."""
+        self._flushing.set()
         self._request.join(server.ANSWER_SECONDS)
+        self._flushing.clear()
 
     def _send_until_current(self) -> None:
         sent = None
@@ -128,7 +134,7 @@ class ProgressBar:
             with suppress(httpx.HTTPError):  # the next update may find the server back
                 self._send(*sent)
                 self._after_send()
-            self._finished.wait(ARTIFACT_SECONDS)
+            self._flushing.wait(ARTIFACT_SECONDS)
 
     def _send(self, percent: float, description: str) -> None:
         if self._id:

@@ -148,6 +148,7 @@ def test_a_result_in_s3_plays_with_sound_and_steps_by_frame_in_every_view(site, 
     page.get_by_role("button", name="Play").click()
     assert is_near(picture := shown(page, "proxy"), SHIRT, footage.SHIRT) and is_near(picture, SCREEN, 255)
     expect(page.locator("video")).not_to_have_js_property("webkitAudioDecodedByteCount", 0)
+    expect(page.locator("#position")).not_to_contain_text("frame 9")
     page.keyboard.press("Space")
     assert footage.index_of(shown(page)) == int(page.locator("#timeline").input_value())
 

@@ -92,7 +92,7 @@ def test_a_bad_clip_fails_the_run_but_not_the_others_and_is_not_read_again(place
     assert r"| \<b\>bad\|.mp4 | failed | \<b\>bad\|.mp4 is not a video" in report
     assert "![Thumbnail](data:image/jpeg" in report
     (page,) = (place / "out/sweeps").files()
-    assert "<b>&lt;b&gt;bad|.mp4</b>" in (place / "out/sweeps" / page).read().decode()
+    assert "<h3>&lt;b&gt;bad|.mp4</h3>" in (place / "out/sweeps" / page).read().decode()
 
     assert re.match("failed: .* not a video .* not tried again", sweep(place)["<b>bad|.mp4"].replace("(", ""))
     put(place / "<b>bad|.mp4")
@@ -121,7 +121,7 @@ def test_the_page_puts_the_worst_first_and_includes_what_a_dead_sweep_rendered(s
     page = (s3 / "out/sweeps" / name).read().decode()
     scores = {stem: manifest(s3 / f"out/{stem}.mp4", stem)["worth_checking"][:1] for stem in "ab"}
     worst_first = sorted("ab", key=lambda stem: -sum(moment["score"] for moment in scores[stem]))
-    assert re.findall("<b>(.*?).mp4</b>", page) == worst_first
+    assert re.findall("<h3>(.*?).mp4</h3>", page) == worst_first
 
 
 def test_sidecars_decide_the_options_and_their_files_are_not_footage(place):

@@ -175,7 +175,7 @@ def intercepting(action):
 
 def test_artifacts_that_go_unanswered_hold_up_no_render(tmp_path, monkeypatch):
     monkeypatch.setattr("tasks.results.server.ANSWER_SECONDS", 0.1)
-    shot = SimpleNamespace(candidates=2, doubt="", first=0, last=5, sheet="sheet.jpg")
+    shot = SimpleNamespace(candidates=2, chosen=(1,), doubt="", first=0, last=5, sheet="sheet.jpg")
     monkeypatch.setattr("flows.clip.report_sheets", lambda _, store: report_sheets([shot], store))
     stalled, answered, answer = [], [], threading.Event()
 

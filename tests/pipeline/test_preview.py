@@ -22,6 +22,14 @@ def test_each_change_on_a_screen_gives_the_renders_own_pixels(tmp_path):
         assert np.array_equal(layers["foreground"][rgba[..., 3] > 0], rgba[rgba[..., 3] > 0, :3])
 
 
+def test_what_the_source_has_removed_stays_removed(tmp_path):
+    own = np.full(footage.SIZE[::-1], 255, np.uint8)
+    own[:, :60] = 0
+    source = footage.save(tmp_path / "cut.png", np.dstack([footage.screen_frame(0), own]))
+    alpha = Previewer(source, tmp_path).layers(Settings(choke=-4), 0)["alpha"]
+    assert not alpha[:, :60].any() and alpha[70, 70] == 255
+
+
 def test_a_click_is_previewed_as_it_renders_and_is_carried_to_other_frames(tmp_path):
     source = film(
         tmp_path / "balls.mp4", [scene((RED, (60 + 2 * i, 70)), (BLUE, (190, 70))) for i in range(6)]
