@@ -13,6 +13,8 @@ from deployments.review.responses import download_response, still_response, thum
 from deployments.review.result import StoredResult
 from deployments.review.services import AnyVersion, Current, Frame, Shared
 from matting_core.errors import InputError
+from matting_core.media.rendered import LAYOUT_OPTIONS
+from matting_core.settings import COMPOSITE_OPTIONS
 from tasks.options import map_files
 from tasks.results.approval import approval_file, approve
 from tasks.results.publish import restore_version
@@ -37,6 +39,8 @@ def clip_page(services: Shared, result: Current) -> Response:
         entry=entry,
         versions={number: (it.manifest, _differences(it, result)) for number, it in versions.items()},
         controls=controls(),
+        composite_options=COMPOSITE_OPTIONS,
+        layout_options=LAYOUT_OPTIONS,
         backgrounds=known_backgrounds(result, services.listing),
     )
 

@@ -5,10 +5,10 @@ import shlex
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from matting_core.parsing import Option
+from matting_core.parsing import AMOUNT, Option
 from tasks.options import MACHINE_OPTIONS, RENDER_OPTIONS, Machine, Options, describe
 
-Widget = Literal["slider", "select", "checkboxes", "list", "text"]
+Widget = Literal["slider", "switch", "select", "checkboxes", "list", "text"]
 
 
 class Control(NamedTuple):
@@ -16,6 +16,10 @@ class Control(NamedTuple):
     widget: Widget
     label: str
     help: str
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return self.option.kind.limits or (0, 1)
 
 
 def controls() -> list[Control]:
@@ -30,7 +34,8 @@ def as_command(source: str, destination: str, options: Options, machine: Machine
     flags = []
     for name, value in (options.given() | machine.model_dump(exclude_defaults=True)).items():
         option = (RENDER_OPTIONS | MACHINE_OPTIONS)[name]
-        flags += [f"{option.flag}={item}" for item in (value if option.repeats else [value])]
+        items = value if option.repeats else [value]
+        flags += [option.flag] if option.kind.switch else [f"{option.flag}={item}" for item in items]
     lines = [shlex.join(["matteflow", "run", source, destination]), *map(shlex.quote, flags), "--overwrite"]
     return " \\\n  ".join(lines)
 
@@ -55,8 +60,10 @@ def marks(options: Options) -> list[dict[str, Any]]:
 
 
 def _widget(option: Option) -> Widget:
-    if option.kind.limits:
+    if option.kind.limits or option.kind is AMOUNT:
         return "slider"
+    if option.kind.switch:
+        return "switch"
     if option.kind.choices:
         return "checkboxes" if option.repeats else "select"
     return "list" if option.repeats else "text"

@@ -16,7 +16,7 @@ from deployments.review.worker import Worker
 from matting_core.errors import InputError
 from matting_core.media.panels import Still, to_still
 from matting_core.media.proxy_movie import frame_times, proxy_layout, write_proxy
-from matting_core.media.rendered import READING_OPTIONS, Rendered, open_rendered
+from matting_core.media.rendered import LAYOUT_OPTIONS, READING_OPTIONS, Rendered, open_rendered
 from matting_core.settings import Settings
 from tasks.job import engine
 from tasks.results.outcome import explain
@@ -66,8 +66,9 @@ class Playback:
         with self._lock:
             rendered = self._probed.get(key)
         if not rendered:
-            reading = {name: value for name, value in manifest.options.items() if name in READING_OPTIONS}
-            settings = replace(Settings(**reading), fps=manifest.clip.get("rate"))
+            names = *READING_OPTIONS, *LAYOUT_OPTIONS
+            given = {name: value for name, value in manifest.options.items() if name in names}
+            settings = replace(Settings(**given), fps=manifest.clip.get("rate"))
             size = manifest.clip.get("width"), manifest.clip.get("height")
             rendered = self._frames.call(open_rendered, source, outputs, result.frames, size, settings)
             with self._lock:

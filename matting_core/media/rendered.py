@@ -15,9 +15,10 @@ from matting_core.media.probe import probe
 from matting_core.media.read import Picture, read
 from matting_core.media.source import Source
 from matting_core.media.yuv import resized
-from matting_core.settings import Settings
+from matting_core.settings import OPTIONS, Settings
 
 READING_OPTIONS = ("fps", "input_transfer", "input_range")  # those that say how a source is read
+LAYOUT_OPTIONS = ("canvas", "scale", "position")  # with any of these, the composite does not line up with it
 
 # The outputs that can give each layer, the truest first. A foreground also gives the alpha.
 _OUTPUTS: dict[Layer, tuple[str, ...]] = {
@@ -110,7 +111,8 @@ def open_rendered(
     if not tracks.keys() - {"source"}:
         raise InputError("none of the result's outputs is there any more")
     matte = tracks.get("foreground") or tracks.get("alpha")
-    choices: tuple[Layer, ...] = ("foreground", "composite", "source")
+    moved = any(getattr(settings, name) != OPTIONS[name].default for name in LAYOUT_OPTIONS)
+    choices: tuple[Layer, ...] = ("foreground", "source") if moved else ("foreground", "composite", "source")
     fitting = (it for it in choices if matte and it in tracks and tracks[it].displayed == matte.displayed)
     return Rendered(tracks, len(frames), next(fitting, None))
 

@@ -4,40 +4,43 @@ Each stage keeps its results, and runs again only if a setting that it reads has
 """
 
 import shutil
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 import cv2
 import numpy as np
+from cachetools import LRUCache
 
 from matting_core.composite.controls import adjust
 from matting_core.composite.keep_and_garbage import regions
 from matting_core.errors import InputError
-from matting_core.matte.matte import Matte
 from matting_core.media.clip import Clip
 from matting_core.media.color import to_depth
 from matting_core.media.panels import Layers
 from matting_core.media.probe import probe
-from matting_core.media.read import read_first
+from matting_core.media.read import Picture
 from matting_core.media.rendered import READING_OPTIONS
 from matting_core.media.source import Source
+from matting_core.media.yuv import Frame
 from matting_core.pipeline.cached_analysis import CachedAnalysis
-from matting_core.pipeline.frames import matte_frames
+from matting_core.pipeline.frames import make_engine
+from matting_core.pipeline.matting import ClipMatter, RawMatte
 from matting_core.pipeline.plan import Plan, plan
 from matting_core.pipeline.render import preview_composite
 from matting_core.pipeline.shots import find_shots
 from matting_core.screen.survey import survey
-from matting_core.settings import HINTS, OPTIONS, Settings
+from matting_core.settings import COMPOSITE_OPTIONS, HINTS, OPTIONS, Settings
 from matting_core.subject.shot import Shot
 from matting_core.tracking.store import Folder
 
 # An option that is in neither list runs every stage again, which is slow but right.
 _AFTER_MATTING = (
-    *("background", "background_transfer", "outputs", "frames", "start_frame"),
+    *("background", "background_transfer", "outputs", "separate", "frames", "start_frame"),
     *("clip_black", "clip_white", "choke", "feather", "shadows", "keep", "garbage"),
+    *COMPOSITE_OPTIONS,
 )
 _AFTER_ANALYSIS = ("despill", "clean_plate")
 
@@ -48,7 +51,7 @@ class Previewer:
     def __init__(self, source: Source, folder: Path) -> None:
         self.source, self.folder = source, folder
         self._clip = lru_cache(1)(lambda settings: probe(source, settings))
-        self._has_alpha = lru_cache(1)(lambda it: read_first(source, self._clip(it)).alpha is not None)
+        self._decoded: LRUCache[tuple[Settings, range], list[tuple[Picture, Frame]]] = LRUCache(1)
         self._screens = lru_cache(4)(lambda settings: survey(source, self._probed(settings), settings))
         self._analysis = lru_cache(1)(self._start_analysis)
         self._shots = lru_cache(16)(self._find_shots)
@@ -58,12 +61,12 @@ class Previewer:
         """The frame's layers, as they are displayed."""
         clip, frame = self._probed(settings), range(index, index + 1)
         planned = _plan_frame(clip, settings, index)
-        if self._has_alpha(_reading(settings)):  # a render applies that after the controls
-            matte = self._matte(settings, index)
-        else:
-            keep = next(regions(settings.keep, planned.keep, clip, frame))
-            garbage = next(regions(settings.garbage, planned.garbage, clip, frame))
-            matte = adjust(self._matte(_without(settings, _AFTER_MATTING), index), settings, keep, garbage)
+        keep = next(regions(settings.keep, planned.keep, clip, frame))
+        garbage = next(regions(settings.garbage, planned.garbage, clip, frame))
+        _, picture, matte = self._matte(_without(settings, _AFTER_MATTING), index)
+        matte = adjust(matte, settings, keep, garbage)
+        if picture.alpha is not None:  # what the source has already removed stays removed
+            matte = replace(matte, alpha=matte.alpha.minimum(matte.alpha.new_tensor(picture.alpha)))
         layers: Layers = {
             "source": matte.picture.cpu().numpy(),
             "alpha": matte.alpha.cpu().numpy(),
@@ -106,12 +109,25 @@ class Previewer:
                 return find_shots(self.source, clip, settings, range(1), store, Path(scratch)), store
             return self._analysis_for(settings).analyser(settings, index, store, Path(scratch)).shots(), store
 
-    def _make_matte(self, settings: Settings, index: int) -> Matte:
-        clip, frame = self._probed(settings), range(index, index + 1)
-        shots, store = self._shots(_without(settings, (*_AFTER_MATTING, *_AFTER_ANALYSIS)), index)
-        planned = _plan_frame(clip, settings, index)
-        [matted] = matte_frames(self.source, clip, planned, shots, store, frame, settings)
-        return matted.matte
+    def _make_matte(self, settings: Settings, index: int) -> RawMatte:
+        clip = self._probed(settings)
+        shots, store = self._shots(_without(settings, _AFTER_ANALYSIS), index)
+        planned, engine = _plan_frame(clip, settings, index), make_engine(settings)
+        matter = _CachedMatter(self.source, clip, planned, shots, store, settings, engine, 1, self._decoded)
+        [raw] = matter.mattes(planned.frames)
+        return raw
+
+
+@dataclass(frozen=True)
+class _CachedMatter(ClipMatter):
+    """Keeps the frames that it has decoded, which may lie seconds after a key frame."""
+
+    decoded: LRUCache[tuple[Settings, range], list[tuple[Picture, Frame]]]
+
+    def decode(self, frames: range) -> Generator[tuple[Picture, Frame], None, None]:
+        if (key := (_reading(self.settings), frames)) not in self.decoded:
+            self.decoded[key] = list(super().decode(frames))
+        yield from self.decoded[key]
 
 
 def _plan_frame(clip: Clip, settings: Settings, index: int) -> Plan:

@@ -170,6 +170,11 @@ def test_a_fix_is_previewed_undone_rendered_compared_and_taken_back(site, page, 
     page.locator("#picture").set_input_files(picture)
     assert is_near(previewed(page, "take_backgrounds/blue-sky"), SCREEN, (0, 0, 255))
 
+    page.get_by_role("button", name="Place the subject").click()
+    page.mouse.click(*on_screen(page, (40, 72)))
+    previewed(page, "--position=0.25,0.75")
+    page.get_by_role("button", name="Undo").click()
+
     page.get_by_role("button", name="Garbage region").click()
     page.mouse.move(*on_screen(page, (50, 50)))
     page.mouse.down()
@@ -297,6 +302,7 @@ class TestOverHttp:
 
     def test_the_command_and_the_sidecar_give_the_same_options(self, http, folder, path, monkeypatch):
         given = {"choke": -1.5, "point": ["3:70,60"], "garbage": ["0,0,9,9"], "background": "it's $(a).png"}
+        given |= {"finish": True, "match": 0.0}
         answer = http.post(f"{path}/options", json=given).json()
         assert answer["marks"][0] == {"option": "point", "frame": 3, "shape": [70, 60]}
         sidecar = tomllib.loads(answer["sidecar"])

@@ -28,10 +28,12 @@ async function open(version) {
 /** Show the state of everything. */
 function update() {
   const picture = fixer.picture ?? media.picture;
-  const has = (name) => layerOf(name) in (fixer.picture ?? media).layout;
+  const marking = viewer.tool && viewer.tool.gesture !== "move";
+  const has = (name) =>
+    layerOf(name) in (fixer.picture ?? media).layout && !(name === "composite" && marking && fixer.placed);
   const buttons = findAll("[data-view]");
   for (const button of buttons) button.disabled = !has(button.dataset.view);
-  const shown = view && has(view) ? view : ["composite", "chequer", "alpha"].find(has);
+  const shown = view && has(view) ? view : ["composite", "chequer", "alpha", "source"].find(has);
   press("view", shown);
   press("zoom", viewer.zoom);
 
@@ -42,7 +44,8 @@ function update() {
   wipe.style.left = `${100 * viewer.wipe}%`;
   wipe.ariaValueNow = Math.round(100 * viewer.wipe);
   wipe.firstChild.textContent = against.selectedOptions[0].text.replace("Wipe: ", "");
-  if (picture) viewer.show({ picture, view: shown }, left?.picture ? left : null, fixer.marks);
+  const marks = shown === "composite" && fixer.placed ? [] : fixer.marks;
+  if (picture && shown) viewer.show({ picture, view: shown }, left?.picture ? left : null, marks);
 
   const proxy = viewer.zoom && !media.sharp ? "Proxy" : "";
   setText("#showing", fixer.status || (picture || media.playable ? proxy : "Opening the clip"));

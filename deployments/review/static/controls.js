@@ -6,7 +6,7 @@ const STEPS = 200; // of a slider
 
 /** A wide range, such as -100 to 100 pixels, is spread so that the small values get most of the slider. */
 function sliderScale(low, high) {
-  const power = high - low > 20 ? 3 : 1;
+  const power = high - low > 5 ? 3 : 1;
   const root = (value) => Math.sign(value) * Math.abs(value) ** (1 / power);
   const span = root(high) - root(low);
   return {
@@ -29,12 +29,18 @@ const WIDGETS = {
     slider.addEventListener("change", () => slide(true));
     slider.addEventListener("dblclick", () => edit(() => undefined, true));
     field.addEventListener("change", ({ target: { value } }) => edit(() => value || undefined, true));
-    return (value = Number(element.dataset.default)) => {
-      field.value = value;
-      slider.setAttribute("aria-valuetext", value);
+    return (given = element.dataset.default) => {
+      const value = Number(given); // one that is unset, and has no default, rests at 0
+      field.value = given === "" ? "" : value;
+      slider.setAttribute("aria-valuetext", field.value || field.placeholder);
       // Small steps can round to one value, and the thumb must still get past them.
       if (toValue(slider.valueAsNumber) !== value && !slider.matches(":active")) slider.value = toStep(value);
     };
+  },
+  switch(element, edit) {
+    const box = find("input", element);
+    box.addEventListener("change", ({ target: { checked } }) => edit(() => checked, true));
+    return (value = false) => (box.checked = value);
   },
   select(element, edit) {
     const field = find("select, input", element);

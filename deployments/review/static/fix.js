@@ -4,8 +4,9 @@ import { find, oneAtATime, onClick, press, request, requestJson, root, sleep } f
 import { bindControls } from "./controls.js";
 import { readStill } from "./media.js";
 
-const CLICK_TOOLS = ["point", "not_point"];
-const HINT_TOOLS = [...CLICK_TOOLS, "box"]; // these belong to a frame
+// Each tool sets the option of its name.
+const GESTURES = { point: "click", not_point: "click", box: "box", keep: "box", garbage: "box", position: "move" };
+const HINT_TOOLS = ["point", "not_point", "box"]; // these belong to a frame
 
 /** `page` gives the clip, its path, its media and viewer, and `update()`, `setView(view)` and `fail(error)`. */
 export class Fixer {
@@ -41,6 +42,12 @@ export class Fixer {
   get picture() {
     const { media } = this.#page;
     return this.active && !media.playing && this.#preview?.frame === media.frame ? this.#preview : null;
+  }
+
+  /** Whether the composite has a layout of its own, so that the source's pixels cannot be marked on it. */
+  get placed() {
+    const { clip } = this.#page;
+    return clip.layoutOptions.some((name) => name in ((this.picture && this.#state?.options) ?? clip.options));
   }
 
   get marks() {
@@ -91,12 +98,13 @@ export class Fixer {
 
   useTool(name) {
     const { viewer, media } = this.#page;
-    const use = (coordinates) => {
+    const use = (coordinates, final) => {
       media.video.pause();
       const value = (HINT_TOOLS.includes(name) ? `${media.frame}:` : "") + coordinates.join(",");
-      this.#editOption(name, (values = []) => [...values, value], true);
+      this.#editOption(name, (values = []) => (name === "position" ? value : [...values, value]), final);
     };
-    viewer.tool = name && { name, use, drags: !CLICK_TOOLS.includes(name) };
+    viewer.tool = name && { name, use, gesture: GESTURES[name] };
+    if (name === "position") this.#page.setView("composite");
     this.#refused = null;
     press("tool", name);
     this.#page.update();
@@ -116,10 +124,11 @@ export class Fixer {
   }
 
   #editOption(name, change, final) {
+    const ofComposite = name === "background" || this.#page.clip.compositeOptions.includes(name);
     this.#edit((options) => {
       const changed = { ...options, [name]: change(options[name]) };
-      // A new background is of no use without an output that shows it.
-      if (name === "background" && changed.background && !options.outputs?.some((it) => it.startsWith("composite"))) {
+      // Such an option is of no use without an output that shows it.
+      if (ofComposite && changed[name] && !options.outputs?.some((it) => it.startsWith("composite"))) {
         changed.outputs = [...(options.outputs ?? []), this.#page.clip.still ? "composite.png" : "composite.mp4"];
       }
       // A first point would take the place of the automatic choice, so that choice is named beside it.
@@ -128,7 +137,8 @@ export class Fixer {
       }
       return changed;
     }, final);
-    if (name === "background") this.#page.setView("composite");
+    if (ofComposite && name !== "position") this.useTool(null);
+    if (ofComposite) this.#page.setView("composite");
   }
 
   /** Edits are applied in turn, once the server has checked them. Only a `final` one can be undone. */

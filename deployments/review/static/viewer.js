@@ -14,7 +14,10 @@ export class Viewer {
   zoom = 0; // the screen's pixels for each of the picture's; 0 fits the picture to the canvas
   centre = [0.5, 0.5]; // the part of the picture that is in the middle when it is zoomed
   wipe = 0.5;
-  /** What a click or a drag does in place of panning: { name, drags, use(coordinates) }. */
+  /**
+   * What the pointer does in place of panning: { name, gesture, use(coordinates, final) }. A "click" gives a pixel
+   * and a "box" two corners. A "move" gives shares of the picture's width and height, for as long as it lasts.
+   */
   tool = null;
   #canvas;
   #context;
@@ -60,7 +63,7 @@ export class Viewer {
       this.#paint(left);
       context.restore();
     }
-    const dragged = this.tool?.drags && this.#drag?.to;
+    const dragged = this.tool && this.#drag?.to;
     const draft = dragged ? [{ option: this.tool.name, shape: [...this.#drag.from, ...this.#drag.to] }] : [];
     for (const mark of [...marks, ...draft]) this.#mark(mark);
   }
@@ -150,10 +153,14 @@ export class Viewer {
     return this.#pixel(event).map((value, axis) => Math.round(clamp(value, 0, this.#size[axis])));
   }
 
+  #shares(event) {
+    return this.#corner(event).map((value, axis) => Number((value / this.#size[axis]).toFixed(3)));
+  }
+
   #press(event) {
     if (!this.#scene || event.button > 1) return;
     this.#canvas.setPointerCapture(event.pointerId);
-    const pans = !this.tool?.drags || event.button === 1;
+    const pans = !this.tool || this.tool.gesture === "click" || event.button === 1;
     this.#drag = { pans, from: this.#corner(event), start: [event.offsetX, event.offsetY], centre: this.centre };
   }
 
@@ -170,6 +177,8 @@ export class Viewer {
         const from = clamp(drag.centre[axis], half, 1 - half);
         return clamp(from - (moved[axis] * devicePixelRatio) / lengths[axis], half, 1 - half);
       });
+    } else if (this.tool?.gesture === "move") {
+      this.tool.use(this.#shares(event), false);
     } else {
       drag.to = this.#corner(event);
     }
@@ -181,10 +190,10 @@ export class Viewer {
     this.#drag = null;
     if (!drag || !this.tool || event.button) return;
     const pixel = this.#pixel(event).map(Math.floor);
-    if (drag.to) this.tool.use([...drag.from, ...drag.to]);
-    else if (!this.tool.drags && !drag.moved && pixel.every((value, axis) => value >= 0 && value < this.#size[axis])) {
-      this.tool.use(pixel);
-    }
+    const inside = pixel.every((value, axis) => value >= 0 && value < this.#size[axis]);
+    if (drag.to) this.tool.use([...drag.from, ...drag.to], true);
+    else if (this.tool.gesture === "move") this.tool.use(this.#shares(event), true);
+    else if (this.tool.gesture === "click" && !drag.moved && inside) this.tool.use(pixel, true);
   }
 }
 
