@@ -40,6 +40,9 @@ class MatteArrays:
     alpha: np.ndarray  # HxW float32 in 0..1
     foreground: np.ndarray  # HxWx3 float32, straight and despilled
     doubt: str = ""  # why someone should check this frame or its shot
+    objects: tuple[
+        np.ndarray, ...
+    ] = ()  # with `separate`: an HxW alpha for each object, adding up to `alpha`
 
 
 def matte_image(
@@ -162,7 +165,8 @@ def _mattes(source: Footage, clip: Clip, settings: Settings) -> Iterator[MatteAr
                 scores = np.array([score_frame(meter, keyed.matte)])
                 scores[0, EMPTY] = empty = min(empty, scores[0, EMPTY])  # a subject may leave
                 doubt = next(shot.doubt for shot in shots if index <= shot.last) or "; ".join(reasons(scores))
-                yield MatteArrays(_array(keyed.matte.alpha), _array(keyed.foreground), doubt)
+                objects = tuple(map(_array, keyed.objects))
+                yield MatteArrays(_array(keyed.matte.alpha), _array(keyed.foreground), doubt, objects)
 
     with ExitStack() as stack, TemporaryDirectory() as scratch:
         store = Folder(Path(stack.enter_context(TemporaryDirectory())))

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from numbers import Real
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from matting_core.errors import InputError
 
 MAX_RATE = 1000
+MAX_FEATHER = 1000  # pixels
 MAX_CANVAS = 8192  # pixels a side
 _LEAST_CHROMA = 0.04  # of a screen's colour
 _QUOTES = "\"'\u2018\u2019\u201c\u201d"
@@ -248,23 +249,62 @@ def parse_canvas(text: str) -> tuple[int, int] | Fraction:
     return _within(width, 16, MAX_CANVAS), _within(height, 16, MAX_CANVAS)
 
 
-def parse_position(text: str) -> tuple[float | None, float | None]:
-    """Shares of the canvas's width and height, from words or numbers. None leaves that one as it is."""
-    parts = re.findall(r"[^\s,;]+", re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text.lower()))
-    if len(parts) == 2 and (parts[0] in _DOWN or parts[1] in _ACROSS):
-        parts.reverse()
-    elif len(parts) == 1 and parts[0] in _DOWN:
-        return None, _DOWN[parts[0]]
+class Coordinate(NamedTuple):
+    """Where the subject's centre goes along one axis."""
 
-    def share(part: str, words: dict[str, float]) -> float:
-        if part in ("centre", "center", "middle"):
-            return 0.5
-        return words[part] if part in words else float(number(-1, 2).parse(part))
+    share: float  # of the canvas
+    exact: bool  # it was a number; a word gives way to keep the subject whole
+
+
+def parse_position(text: str) -> tuple[Coordinate | None, Coordinate | None]:
+    """Across and down, from words or numbers. None leaves that one as it is."""
+    parts = re.findall(r"[^\s,;]+", re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text.lower()))
+
+    def coordinate(part: str, words: dict[str, float]) -> Coordinate:
+        if part in words or part in ("centre", "center", "middle"):
+            return Coordinate(words.get(part, 0.5), False)
+        return Coordinate(number(-1, 2).parse(part), True)
 
     if len(parts) == 1:
-        return share(parts[0], _ACROSS), None
+        return (
+            (None, coordinate(parts[0], _DOWN))
+            if parts[0] in _DOWN
+            else (coordinate(parts[0], _ACROSS), None)
+        )
     across, down = parts
-    return share(across, _ACROSS), share(down, _DOWN)
+    if across in _DOWN or down in _ACROSS:
+        across, down = down, across
+    return coordinate(across, _ACROSS), coordinate(down, _DOWN)
+
+
+@dataclass(frozen=True)
+class Polygon:
+    """A region in displayed pixels, which fades out over `feather` pixels beyond its outline."""
+
+    corners: tuple[tuple[int, int], ...]
+    feather: float = 0.0
+
+
+def _region(value: Any) -> Any:
+    """A box as its four numbers. A feathered box, or three corners or more, is a `Polygon`."""
+    if isinstance(value, Polygon):
+        return value
+    if isinstance(value, str):
+        outline, feathered, feather = value.partition("~")
+        numbers = _parts(outline)
+    else:
+        feathered, feather = "", ""
+        numbers = [n for part in value for n in (part if hasattr(part, "__len__") else [part])]
+    if len(numbers) < 4 or len(numbers) % 2:
+        raise ValueError
+    pixels = _pixels(numbers, len(numbers))
+    if len(pixels) == 4:
+        if not feathered:
+            return pixels
+        left, top, right, bottom = pixels
+        pixels = left, top, right, top, right, bottom, left, bottom
+    width = number(0, MAX_FEATHER, "px").parse(feather) if feathered else 0.0
+    return Polygon(tuple(zip(pixels[::2], pixels[1::2], strict=True)), width)
 
 
 def _canvas(value: Any) -> str:
@@ -330,7 +370,12 @@ PATH = Kind("a path", Path, is_path=bool)
 PICTURE = Kind("a path, or in Python a NumPy array", _array, is_path=bool)
 POINT = Kind("X,Y in pixels", lambda value: _pixels(value, 2), separator=",")
 BOX = Kind("X0,Y0,X1,Y1 in pixels", lambda value: _pixels(value, 4), separator=",")
-REGION = Kind(f"a path, or a box {BOX.takes}", BOX.parse, lambda text: not _lists_numbers(text), ",")
+REGION = Kind(
+    f"a path, or a box {BOX.takes}, or a polygon X,Y,X,Y,X,Y..., with ~PIXELS after either to feather it",
+    _region,
+    lambda text: not _lists_numbers(text.partition("~")[0]),
+    ",",
+)
 FRAMES = Kind("FIRST-LAST, counted from 0, such as 100-199", _frame_range, separator="-")
 RATE = Kind(f"a rate up to {MAX_RATE}, such as 25, 29.97 or 30000/1001", _rate)
 COLOR = Kind("a colour such as white, '#ff8800' or 255,136,0", _color, separator=",")

@@ -3,6 +3,7 @@
 Only the standard library is imported, so that the command starts quickly.
 """
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -25,6 +26,7 @@ from matting_core.parsing import (
     SWITCH,
     Kind,
     Option,
+    Polygon,
     choice,
     number,
     transfer,
@@ -41,9 +43,10 @@ Quality = Literal["fast", "best"]
 Mode = Literal["auto", "screen", "subject", "key"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Output = Literal[
-    "alpha.mp4", "composite.mp4", "foreground.mov", "foreground.webm", "alpha.mkv", "trimap.mkv",
-    "review.mp4", "png", "exr", "alpha.png", "foreground.png", "composite.png", "trimap.png",
+    "alpha.mp4", "composite.mp4", "composite.mov", "foreground.mov", "foreground.webm", "alpha.mkv",
+    "trimap.mkv", "review.mp4", "png", "exr", "alpha.png", "foreground.png", "composite.png", "trimap.png",
 ]  # fmt: skip
+ExrLayer = Literal["shadow", "plate", "core"]
 Transfer = Literal[
     "auto", "bt709", "srgb", "linear", "hlg", "pq",
     "slog3", "vlog", "logc3", "logc4", "clog3", "flog", "nlog", "dlog", "applelog", "cineon",
@@ -52,9 +55,10 @@ Range = Literal["auto", "full", "video"]
 Box = tuple[int, int, int, int]
 Point = tuple[int, int]
 Color = tuple[float, float, float]
+Region = Path | Box | Polygon
 Painted: TypeAlias = "Path | np.ndarray"  # a mask or a trimap
 
-BACKGROUND_OUTPUTS = frozenset({"composite.mp4", "composite.png", "review.mp4"})
+BACKGROUND_OUTPUTS = frozenset({"composite.mp4", "composite.mov", "composite.png", "review.mp4"})
 COMPOSITE_OPTIONS = (
     "canvas",
     "scale",
@@ -75,6 +79,22 @@ PICTURE_SUFFIXES = frozenset({
     ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".dpx", ".exr", ".webp", ".bmp",
     ".tga", ".heic", ".heif", ".avif",
 })  # fmt: skip
+
+
+def object_output(output: str, number: int) -> str:
+    """The output like this matte that holds one object's: `alpha_2.mp4` for `alpha.mp4`."""
+    return output.replace(".", f"_{number}.")
+
+
+def object_number(output: str) -> int:
+    """The number of the object whose matte an output holds, counted from 1; 0 for any other output."""
+    match = re.fullmatch(r"alpha_([1-9][0-9]{0,3})\.(mp4|mkv|png)", output)
+    return int(match[1]) if match else 0
+
+
+def whole_output(output: str) -> str:
+    """`alpha.mp4` for `alpha_2.mp4`. Any output that is not an object's stays as it is."""
+    return re.sub("_[0-9]+", "", output) if object_number(output) else output
 
 
 def option(default: Any, kind: Kind, help: str, hint: bool = False) -> Any:
@@ -99,6 +119,9 @@ class Settings:
         choice(Output, several=True),
         "Files to write. By default alpha.mp4, with composite.mp4 if there is a background "
         "and foreground.mov if not.",
+    )
+    exr_layers: tuple[ExrLayer, ...] = option(
+        (), choice(ExrLayer, several=True), "Further layers for the exr output."
     )
     quality: Quality = option("fast", choice(Quality), "'best' is slower, with finer edges.")
     mode: Mode = option(
@@ -142,11 +165,14 @@ class Settings:
     )
     feather: float = option(0.0, number(0, MAX_RADIUS, "px"), "Soften the matte's edge by this many pixels.")
     shadows: float = option(0.0, number(0, 1), "How much of the shadows to carry to the new background.")
-    keep: tuple[Path | Box, ...] = option(
-        (), REGION, "Always keep this: a box X0,Y0,X1,Y1, or the white of a picture or clip."
+    keep: tuple[Region, ...] = option(
+        (),
+        REGION,
+        "Always keep this: a box X0,Y0,X1,Y1, a polygon X,Y,X,Y,X,Y..., or the white of a picture or clip. "
+        "~20 after a box or a polygon feathers it by 20 pixels.",
     )
-    garbage: tuple[Path | Box, ...] = option(
-        (), REGION, "Always remove this: a box, or the white of a picture or clip."
+    garbage: tuple[Region, ...] = option(
+        (), REGION, "Always remove this: a box, a polygon, or the white of a picture or clip."
     )
     canvas: str | None = option(
         None,
@@ -220,6 +246,11 @@ class Settings:
     @property
     def hinted(self) -> bool:
         return any(getattr(self, name) for name in HINTS)
+
+    @property
+    def laid_out(self) -> bool:
+        """Whether the composite has a frame of its own, or the subject is moved in it."""
+        return self.canvas is not None or self.position is not None or self.scale != 1
 
     @property
     def only_painted(self) -> bool:

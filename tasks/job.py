@@ -12,7 +12,7 @@ from typing import Literal, Self
 import matting_core
 from matting_core.errors import InputError
 from matting_core.pipeline.naming import choose_outputs
-from matting_core.settings import BACKGROUND_OUTPUTS, COMPOSITE_OPTIONS, Output, Settings
+from matting_core.settings import BACKGROUND_OUTPUTS, COMPOSITE_OPTIONS, Output, Settings, whole_output
 from tasks.options import Machine, Options, map_files, named_files
 from tasks.results.manifest import MANIFEST_SUFFIX, Recipe, Result
 from tasks.storage import locate
@@ -139,7 +139,9 @@ class Job:
         if earlier is None:
             return None
         reusable = self.reusable(earlier)
-        if all(kind in reusable and exists(reusable[kind]) for kind in self.wanted(earlier.still)):
+        wanted = self.wanted(earlier.still)
+        objects = [kind for kind in earlier.outputs if whole_output(kind) in wanted]
+        if all(kind in reusable and exists(reusable[kind]) for kind in {*wanted, *objects}):
             return "up to date"
         if self.made_by == "run" or self.overwrite:
             return None

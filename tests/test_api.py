@@ -10,6 +10,7 @@ from matting_core import matte_image, matte_video
 from matting_core.errors import InputError
 from matting_core.settings import COMPOSITE_OPTIONS, OPTIONS, Settings
 from tests.footage import index_of, save, screen_clip, screen_frame, true_alpha
+from tests.outdoors import BLUE, RED, scene
 
 FRAME, ALPHA = screen_frame(0), true_alpha(0)
 
@@ -71,7 +72,14 @@ def test_matte_video_fails_at_the_call(tmp_path):
     [(matte_video, set()), (matte_image, {"frames", "fps", "input_transfer", "input_range"})],
 )
 def test_the_keywords_are_the_options_that_shape_a_matte(function, of_clips):
-    of_files = {"background", "background_transfer", "outputs", "start_frame", *COMPOSITE_OPTIONS}
+    of_files = {
+        "background",
+        "background_transfer",
+        "outputs",
+        "exr_layers",
+        "start_frame",
+        *COMPOSITE_OPTIONS,
+    }
     _, *keywords = inspect.signature(function).parameters.values()
     assert {keyword.name for keyword in keywords} == OPTIONS.keys() - of_files - of_clips
     assert {keyword.kind for keyword in keywords} == {inspect.Parameter.KEYWORD_ONLY}
@@ -95,3 +103,10 @@ matting_core.matte_video
 print(sorted({"prefect", "pydantic", "s3fs"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_separate_objects_add_up_to_the_matte():
+    balls = scene((RED, (70, 60)), (BLUE, (190, 80)))
+    matte = matte_image(balls, separate=True, box=[(40, 30, 100, 90), (160, 50, 220, 110)])
+    assert [alpha[60, 70] for alpha in matte.objects] == [1, 0]
+    assert sum(matte.objects) == pytest.approx(matte.alpha, abs=1e-6)

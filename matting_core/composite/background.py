@@ -1,13 +1,17 @@
-"""The new background, at the footage's size and in its encoding."""
+"""The new background, at the canvas's size and in the footage's encoding."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from fractions import Fraction
+from functools import partial
 from itertools import repeat
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from matting_core.composite.defocus import defocus
+from matting_core.composite.match import Tones, background_tones
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, Encoding, convert, to_depth, to_float
 from matting_core.media.playback import follow, index_at
@@ -16,6 +20,7 @@ from matting_core.media.read import Picture, read_first
 from matting_core.settings import Settings, parse_color
 
 GREY = "#808080"
+_MEASURED_SIDE, _MEASURED_FRAMES = 256, 6
 _BELOW_BLACK = 0.03  # in code values: further below its black than noise takes log footage
 
 
@@ -42,30 +47,49 @@ def _is_darker_than_black(path: Path, clip: Clip) -> bool:
 
 
 def backgrounds(
-    background: Path | str | None, probed: Clip | None, clip: Clip, frames: range, encoding: Encoding
+    background: Path | str | None,
+    probed: Clip | None,
+    canvas: Clip,
+    frames: Iterable[int],
+    encoding: Encoding,
+    blur: float = 0,
 ) -> Iterator[np.ndarray | None]:
-    """An HxWx3 background for each frame; None for `blur`, which needs the frame's matte."""
+    """An HxWx3 background for each frame, defocused by `blur`; None for the background named 'blur', which
+    needs the frame's matte."""
 
-    def match(rgb: np.ndarray, source: Encoding) -> np.ndarray:
-        return to_depth(convert(rgb, source, encoding), np.float32 if clip.deep else np.uint8)
+    def encode(rgb: np.ndarray, source: Encoding) -> np.ndarray:
+        return to_depth(convert(rgb, source, encoding), np.float32 if canvas.deep else np.uint8)
+
+    def prepare(picture: Picture, own: Clip) -> np.ndarray:
+        rgb = picture.rgb
+        if picture.alpha is not None:
+            rgb = (to_float(rgb) - 0.5) * to_float(picture.alpha)[..., None] + 0.5
+        rgb = fill_canvas(rgb, own, canvas)
+        return encode(defocus(rgb, blur, float(Fraction(canvas.pixel_aspect))) if blur else rgb, own.encoding)
 
     if isinstance(background, Path) and probed:
-        indices = (index_at(probed, clip, index) for index in frames)
-        return follow(background, probed, indices, lambda p: match(_fit(p, probed, clip), probed.encoding))
+        indices = (index_at(probed, canvas, index) for index in frames)
+        return follow(background, probed, indices, partial(prepare, own=probed))
     if background == "blur":
         return repeat(None)
-    pixel = match(np.array([[parse_color(str(background or GREY))]], np.float32), DISPLAY)
-    return repeat(cv2.repeat(pixel, clip.height, clip.width))
+    pixel = encode(np.array([[parse_color(str(background or GREY))]], np.float32), DISPLAY)
+    return repeat(cv2.repeat(pixel, canvas.height, canvas.width))
 
 
-def _fit(picture: Picture, own: Clip, clip: Clip) -> np.ndarray:
-    """Fill the frame as it is displayed, cropping about the centre rather than stretching."""
-    wider = (own.displayed_width / own.height) / (clip.displayed_width / clip.height)
+def measure_background(path: Path, probed: Clip, canvas: Clip) -> Tones:
+    """The tones of what the canvas shows of a background, from the footage's start to its end."""
+    step = max(max(canvas.width, canvas.height) // _MEASURED_SIDE, 1)
+    small = replace(canvas, width=-(-canvas.width // step), height=-(-canvas.height // step))
+    frames = np.linspace(0, canvas.frames - 1, _MEASURED_FRAMES).astype(int).tolist()
+    pictures = [to_float(np.asarray(rgb)) for rgb in backgrounds(path, probed, small, frames, DISPLAY)]
+    return background_tones(np.reshape(pictures, (-1, 3)).clip(0, 1))
+
+
+def fill_canvas(rgb: np.ndarray, own: Clip, canvas: Clip) -> np.ndarray:
+    """Fill the canvas with a frame of `own` as it is displayed, cropping it about the centre."""
+    wider = (own.displayed_width / own.height) / (canvas.displayed_width / canvas.height)
     width, height = max(round(own.width / max(wider, 1)), 1), max(round(own.height * min(wider, 1)), 1)
     left, top = (own.width - width) // 2, (own.height - height) // 2
-    rgb = picture.rgb
-    if picture.alpha is not None:
-        rgb = (to_float(rgb) - 0.5) * to_float(picture.alpha)[..., None] + 0.5
     rgb = rgb[top : top + height, left : left + width]
-    method = cv2.INTER_AREA if width >= clip.width else cv2.INTER_CUBIC
-    return cv2.resize(rgb, (clip.width, clip.height), interpolation=method)
+    method = cv2.INTER_AREA if width >= canvas.width else cv2.INTER_CUBIC
+    return cv2.resize(rgb, (canvas.width, canvas.height), interpolation=method)

@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from matting_core.composite import light_wrap
 from matting_core.composite.bleed import BLOCK, bleed
 from matting_core.composite.blend import over, over_batch, over_video
-from matting_core.composite.blur import blurred
+from matting_core.composite.treatment import Treatment
 from matting_core.matte.matte import MattedFrame
 from matting_core.media.color import Encoding, to_depth
 from matting_core.media.excursions import find_excursions
@@ -20,9 +21,9 @@ from matting_core.media.transfer import download, download_video, upload
 from matting_core.media.yuv import Frame, Yuv, from_rgb
 from matting_core.ops.device import PROFILES
 from matting_core.ops.regions import around
-from matting_core.settings import BACKGROUND_OUTPUTS
+from matting_core.settings import BACKGROUND_OUTPUTS, object_number
 
-_WITH_EXCURSIONS = frozenset({"composite.mp4", "foreground.mov", "foreground.webm", "exr"})
+_WITH_EXCURSIONS = frozenset({"composite.mp4", "composite.mov", "foreground.mov", "foreground.webm", "exr"})
 
 
 @dataclass
@@ -41,11 +42,20 @@ class Background:
     def coded(self) -> Yuv:
         return from_rgb(self.rgb, self.encoding)
 
+    @cached_property
+    def glow(self) -> np.ndarray:
+        return light_wrap.glow(self.rgb)
+
+    @cached_property
+    def glow_on_device(self) -> Tensor:
+        return upload([self.glow], self.device)[0]
+
 
 class CompositeInput(NamedTuple):
     number: str
     matted: MattedFrame
-    background: Background | None  # None for the picture itself, blurred
+    background: Background
+    treatment: Treatment = Treatment()
 
 
 def cached_backgrounds(
@@ -75,8 +85,13 @@ def to_layers(outputs: Sequence[str], frames: Sequence[CompositeInput]) -> list[
         for layers, rgb in zip(batch, download([frame.foreground for frame in matted]), strict=True):
             layers.foreground = _bled(rgb, layers.alpha, compact="exr" not in wanted)
     if shown := BACKGROUND_OUTPUTS.intersection(outputs):
-        for layers, mixed in zip(batch, compose(frames, "composite.png" not in shown), strict=True):
+        for_video = shown <= {"composite.mp4", "review.mp4"}
+        for layers, given, mixed in zip(batch, frames, compose(frames, for_video), strict=True):
+            layers.as_shot = given.treatment.placement is None and given.treatment.grade is None
             layers.composite = _compact(mixed) if isinstance(mixed, np.ndarray) else mixed
+    if "exr" in wanted or any(map(object_number, outputs)):
+        for layers, frame in zip(batch, matted, strict=True):
+            layers.objects = download(frame.objects) if frame.objects else []
     if "review" in wanted:
         for layers, rgb in zip(batch, download([frame.picture for frame in matted]), strict=True):
             layers.source = _compact(rgb)
@@ -88,21 +103,28 @@ def to_layers(outputs: Sequence[str], frames: Sequence[CompositeInput]) -> list[
 
 def compose(frames: Sequence[CompositeInput], for_video: bool) -> Sequence[Frame]:
     """The composites in host memory. If `for_video`, they are 4:2:0 YUV where the frames allow it."""
-    colours = [frame.matted.foreground for frame in frames]
-    alphas = [frame.matted.matte.alpha for frame in frames]
-    backgrounds, (height, width) = [frame.background for frame in frames if frame.background], alphas[0].shape
-    for_video = for_video and not (height % 2 or width % 2)
-    if backgrounds and PROFILES[alphas[0].device.type].accelerator:
+    first, backgrounds = frames[0].matted.matte.alpha, [frame.background for frame in frames]
+    height, width = backgrounds[0].rgb.shape[:2]
+    for_video, encoding = for_video and not (height % 2 or width % 2), backgrounds[0].encoding
+    if PROFILES[first.device.type].accelerator:
+        colours, alphas = zip(*map(_on_device, frames), strict=True)
         composites = over_batch(colours, alphas, [background.on_device for background in backgrounds])
         for_video = for_video and composites.dtype == torch.uint8
-        return download_video(composites, backgrounds[0].encoding) if for_video else download(composites)
-    fronts = download(colours), download(alphas)
-    if not backgrounds:
-        pictures = download([frame.matted.picture for frame in frames])
-        return [*map(over, *fronts, map(blurred, pictures, fronts[1]))]
-    if for_video and (alphas[0].dtype == torch.uint8 or backgrounds[0].encoding.wide):
-        return [*map(over_video, *fronts, (b.rgb for b in backgrounds), (b.coded for b in backgrounds))]
-    return [*map(over, *fronts, (background.rgb for background in backgrounds))]
+        return download_video(composites, encoding) if for_video else download(composites)
+    if for_video and (first.dtype == torch.uint8 or encoding.wide):
+        return [over_video(*_on_host(f), f.background.rgb, f.background.coded) for f in frames]
+    return [over(*_on_host(frame), frame.background.rgb) for frame in frames]
+
+
+def _on_host(frame: CompositeInput) -> tuple[np.ndarray, np.ndarray]:
+    """The subject's straight colour and alpha on the canvas."""
+    glow = frame.background.glow if frame.treatment.light_wrap else None
+    return frame.treatment.on_host(frame.matted.foreground.numpy(), frame.matted.matte.alpha.numpy(), glow)
+
+
+def _on_device(frame: CompositeInput) -> tuple[Tensor, Tensor]:
+    glow = frame.background.glow_on_device if frame.treatment.light_wrap else None
+    return frame.treatment.on_device(frame.matted.foreground, frame.matted.matte.alpha, glow)
 
 
 def _bled(rgb: np.ndarray, alpha: np.ndarray, compact: bool) -> np.ndarray:

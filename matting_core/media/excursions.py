@@ -53,9 +53,9 @@ def add_excursions(
     x, y, rgb = excursions
     changes = cv2.split(cv2.transform(rgb[None], yuv_matrix(encoding, bits, 1)[:, :3]))
     reserved = 1 << (bits - 8)
-    halved = subsampling(planes) == (2, 2)
-    sited = np.flatnonzero((x | y) & 1 == 0) if halved else slice(None)
-    at_chroma = (y[sited] >> halved, x[sited] >> halved)
+    across, down = subsampling(planes)
+    sited = np.flatnonzero((x & (across - 1)) | (y & (down - 1)) == 0)
+    at_chroma = (y[sited] // down, x[sited] // across)
     for plane, at, change in zip(
         planes[:3],
         ((y, x), at_chroma, at_chroma),

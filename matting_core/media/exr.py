@@ -2,6 +2,7 @@
 
 import io
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import OpenEXR
 
 from matting_core.errors import BadFile
 from matting_core.media.clip import Clip, Margins
-from matting_core.media.color import STRIP, to_float, to_linear
+from matting_core.media.color import STRIP, by_strips, to_float, to_linear
 from matting_core.media.gamuts import chromaticities, gamut_with
 from matting_core.media.output_frame import OutputFrame
 from matting_core.media.source import Source, check_size, open_file
@@ -73,9 +74,16 @@ def timecode_of(header: Header, rate: Fraction) -> str | None:
 
 
 def write_exr(path: Path, finished: OutputFrame, clip: Clip) -> None:
-    """The frame's foreground and alpha, as premultiplied linear light in half floats."""
+    """The frame's foreground and alpha, as premultiplied linear light in half floats, and its layers."""
+    channels = {"RGBA": _premultiplied(finished, clip)}
+    for name, layer in finished.exr_layers.items():
+        if layer.ndim == 2:
+            channels[f"{name}.A"] = to_half(to_float(layer))
+        else:
+            light = to_half(by_strips(partial(_light, clip=clip), layer))
+            channels |= {f"{name}.{letter}": light[..., i].copy() for i, letter in enumerate("RGB")}
     buffer = io.BytesIO()  # so that a full disk raises OSError
-    OpenEXR.File(_header(finished, clip), {"RGBA": _premultiplied(finished, clip)}).write(buffer)
+    OpenEXR.File(_header(finished, clip), channels).write(buffer)
     path.write_bytes(buffer.getbuffer())
 
 
@@ -142,11 +150,15 @@ def _header(finished: OutputFrame, clip: Clip) -> Header:
     }
 
 
+def _light(rgb: np.ndarray, clip: Clip) -> np.ndarray:
+    return np.minimum(to_linear(rgb, clip.encoding), np.finfo(np.float16).max)
+
+
 def _premultiplied(finished: OutputFrame, clip: Clip) -> np.ndarray:
     """HxWx4 float16."""
 
     def pixels(rgb: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-        light = np.minimum(to_linear(rgb, clip.encoding), np.finfo(np.float16).max)
+        light = _light(rgb, clip)
         return to_half(cv2.merge([*(channel * alpha for channel in cv2.split(light)), alpha]))
 
     colour, cover = finished.foreground, to_float(finished.alpha)

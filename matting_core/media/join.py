@@ -15,7 +15,8 @@ from matting_core.media.matroska import PLACEHOLDER, set_display_size
 from matting_core.media.sound import carry_sound
 from matting_core.media.source import Source, create_container, exact, open_container
 
-_TAGS = {"prores": "ap4h", "hevc": "hvc1"}  # a plain remux writes tags that Apple's software misreads
+_TAGGED = ("prores", "hevc")  # a plain remux gives these tags that Apple's software misreads
+_TAGS = {"foreground.mov": "ap4h", "composite.mov": "apch", "composite.mp4": "hvc1"}
 
 
 def join(
@@ -61,8 +62,8 @@ def _join_movie(
         )
         video.cctx.framerate = clip.rate
         video.cctx.sample_aspect_ratio = template.sample_aspect_ratio or Fraction(1)
-        if tag := _TAGS.get(template.cctx.name):
-            video.cctx.codec_tag = tag
+        if template.cctx.name in _TAGGED:
+            video.cctx.codec_tag = _TAGS[output]
         if kind == "webm":
             video.metadata["alpha_mode"] = "1"
         if anamorphic := kind in ("mkv", "webm") and clip.pixel_aspect != "1":

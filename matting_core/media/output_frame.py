@@ -1,6 +1,6 @@
 """One finished frame, as the writers take it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -23,14 +23,25 @@ class OutputFrame:
     composite: Frame = field(default_factory=_empty)
     source: np.ndarray = field(default_factory=_empty)
     trimap: np.ndarray = field(default_factory=_empty)
-    excursions: Excursions | None = None  # of the foreground and the composite
+    objects: Sequence[np.ndarray] = ()  # the alpha of each
+    exr_layers: dict[str, np.ndarray] = field(default_factory=dict)  # by name: HxW mattes and HxWx3 pictures
+    excursions: Excursions | None = None  # of the foreground
+    as_shot: bool = True  # in the composite the subject is neither moved nor graded, so it has those too
     index: int = 0  # in the source
     attributes: dict[str, Any] = field(default_factory=dict)  # of the source's frame, if that is an EXR
 
+    def object_alpha(self, number: int) -> np.ndarray:
+        """An object's matte, counted from 1. It is empty if this frame's shot has no such object."""
+        return self.objects[number - 1] if number <= len(self.objects) else np.zeros_like(self.alpha)
+
     def cropped(self, box: tuple[slice, slice]) -> "OutputFrame":
+        """Every picture that has the source's size, cut to a box."""
         names = "alpha", "foreground", "composite", "source", "trimap"
-        layers: dict[str, Any] = {name: np.asarray(getattr(self, name)) for name in names}
-        return replace(self, **{name: layer[box] if layer.size else layer for name, layer in layers.items()})
+        layers = {name: np.asarray(getattr(self, name)) for name in names}
+        cut: dict[str, Any] = {
+            name: it[box] for name, it in layers.items() if it.shape[:2] == self.alpha.shape
+        }
+        return replace(self, **cut, objects=[alpha[box] for alpha in self.objects])
 
 
 Write = Callable[[OutputFrame], None]

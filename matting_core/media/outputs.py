@@ -23,6 +23,7 @@ from matting_core.media.review import review_writer
 from matting_core.media.source import THREADS, create_container
 from matting_core.media.yuv import Frame
 from matting_core.ops.threads import in_background
+from matting_core.settings import object_number, whole_output
 
 # Chunks join without re-encoding only if their headers do not depend on their content. Without B-frames
 # x264 is quicker and its picture a little truer, in a larger file. Its AVX-512 rate control does not
@@ -36,6 +37,7 @@ _LEAN = {
     "x265-params": ":rc-lookahead=1:ref=1:frame-threads=1",
 }
 _PRORES = {"profile": "4444", "vendor": "apl0", "flags": "+qscale", "global_quality": str(4 * 118)}
+_PRORES_HQ = _PRORES | {"profile": "hq"}
 _VP9 = {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "6", "row-mt": "1", "lag-in-frames": "0"}
 _FFV1 = {"level": "3", "g": "1"}
 _FFV1_UNSLICED = {"level": "1", "g": "1"}
@@ -78,6 +80,10 @@ def open_writer(output: str, clip: Clip, path: Path) -> Iterator[Write]:
         with open_writer(output, clip.without_overscan(), path) as write:
             yield lambda finished: write(finished.cropped(clip.display_window))
         return
+    if number := object_number(output):
+        with open_writer(whole_output(output), clip, path) as write:
+            yield lambda finished: write(replace(finished, alpha=finished.object_alpha(number)))
+        return
     if output == "review.mp4":
         writer = review_writer(clip, path)
     elif output in ("png", "exr") or output.endswith(".png"):
@@ -101,7 +107,8 @@ def encoder_spec(output: str, clip: Clip) -> EncoderSpec:
     ffv1 = _FFV1 if min(clip.width, clip.height) >= _SMALLEST else _FFV1_UNSLICED
 
     def yuv(f: OutputFrame, rgb: Frame, alpha: np.ndarray | None, layout: str) -> av.VideoFrame:
-        return pack_yuv(_in_gamut(rgb, clip, own), alpha, layout, own, f.excursions)
+        excursions = f.excursions if f.as_shot or alpha is not None else None
+        return pack_yuv(_in_gamut(rgb, clip, own), alpha, layout, own, excursions)
 
     match output:
         case "alpha.mp4":
@@ -116,6 +123,8 @@ def encoder_spec(output: str, clip: Clip) -> EncoderSpec:
             )
         case "composite.mp4":
             return EncoderSpec("libx264", _X264, lambda f: yuv(f, _padded(f.composite), None, "yuv420p"))
+        case "composite.mov":
+            return EncoderSpec("prores_ks", _PRORES_HQ, lambda f: yuv(f, f.composite, None, "yuv422p10le"))
         case "foreground.mov":
             return EncoderSpec("prores_ks", _PRORES, lambda f: yuv(f, f.foreground, f.alpha, "yuva444p10le"))
         case "foreground.webm" if own.wide:  # VP9 with alpha has only 8 bits, too few for HDR or log

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -15,7 +16,7 @@ from matting_core.errors import Unavailable
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, convert, to_depth
 from matting_core.media.output_frame import OutputFrame, Write
-from matting_core.media.yuv import resized
+from matting_core.media.yuv import Frame, resized
 
 _PANEL = 640  # the longer side
 
@@ -57,10 +58,12 @@ def review_writer(clip: Clip, path: Path) -> Iterator[Write]:
 
 def review_frame(clip: Clip, finished: OutputFrame) -> np.ndarray:
     width, height = _panel_size(clip)
-    source, alpha, composite = (
-        resized(pixels, (width, height), cv2.INTER_LINEAR)
-        for pixels in (finished.source, finished.alpha, finished.composite)
+    source, alpha = (
+        resized(it, (width, height), cv2.INTER_LINEAR) for it in (finished.source, finished.alpha)
     )
+    on_canvas = finished.composite.shape[:2] != finished.alpha.shape
+    fit = letterboxed if on_canvas else partial(resized, method=cv2.INTER_LINEAR)
+    composite = fit(finished.composite, (width, height))
     source, composite = (convert(rgb, clip.encoding, DISPLAY) for rgb in (source, composite))
     sheet = np.hstack([to_depth(panel, np.uint8) for panel in (source, cv2.merge([alpha] * 3), composite)])
     (wide, high), _ = cv2.getTextSize(finished.number, cv2.FONT_HERSHEY_SIMPLEX, 0.8, 2)
@@ -69,6 +72,15 @@ def review_frame(clip: Clip, finished: OutputFrame) -> np.ndarray:
         sheet, finished.number, (8, high + 6), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255,) * 3, 2, cv2.LINE_AA
     )
     return sheet
+
+
+def letterboxed(picture: Frame, size: tuple[int, int]) -> np.ndarray:
+    """A picture with square pixels, whole and centred on black of this width and height."""
+    scale = min(size[0] / picture.shape[1], size[1] / picture.shape[0])
+    width, height = (max(round(side * scale), 1) for side in picture.shape[1::-1])
+    left, top = (size[0] - width) // 2, (size[1] - height) // 2
+    bars = top, size[1] - height - top, left, size[0] - width - left
+    return cv2.copyMakeBorder(resized(picture, (width, height), cv2.INTER_LINEAR), *bars, cv2.BORDER_CONSTANT)
 
 
 def _panel_size(clip: Clip) -> tuple[int, int]:

@@ -7,12 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from pydantic import ConfigDict
 
+from matting_core.composite.finish import Framing
 from matting_core.errors import Unavailable
 from matting_core.media.clip import Clip
+from matting_core.media.review import letterboxed
 from matting_core.media.source import Source
 from matting_core.pipeline.plan import Plan
 from matting_core.settings import Settings
@@ -72,6 +75,13 @@ class Workspace:
         return self.folder / "chunks" / str(chunk.start)
 
 
+def measure_framings(*arguments: Any) -> tuple[Framing, ...]:
+    """The core's, for a caller that must not import torch itself."""
+    from matting_core.pipeline import framing
+
+    return framing.measure_framings(*arguments)
+
+
 def render(
     prepared: PreparedJob, chunk: range, workspace: Workspace, on_frames: Callable[[str, int], None]
 ) -> ChunkRecord:
@@ -91,7 +101,11 @@ def render(
     device = make_engine(workspace.settings).device.type
     folder, clip = workspace.folder_for(chunk), prepared.clip
     rows = -(-FEWEST_ROWS * len(chunk) // len(prepared.plan.frames))
-    composite = partial(preview_composite, clip, prepared.plan, workspace.settings)
+
+    def composite(index: int, matte: "Matte") -> np.ndarray:
+        picture = preview_composite(clip, prepared.plan, workspace.settings, index, matte)
+        return letterboxed(picture, (clip.displayed_width, clip.height)) if settings.canvas else picture
+
     inspector = Inspector(chunk, rows, composite, clip.displayed_width / clip.height)
 
     def see(index: int, matte: "Matte") -> None:

@@ -10,6 +10,7 @@ import torch
 
 from matting_core.composite.blur import blurred
 from matting_core.composite.controls import adjust
+from matting_core.composite.keep_and_garbage import check_region, regions
 from matting_core.errors import InputError
 from matting_core.matte.matte import Grid, Matte
 from matting_core.media.color import to_depth, to_float
@@ -69,6 +70,44 @@ def test_shadows_darken_the_background_but_rigging_does_not(strength):
     assert foreground[84, 125].max() == 0
     assert alpha[15, 145] == alpha[50, 150] == 0
     assert alpha[64, 70] == 1 and tuple(foreground[64, 70]) == SHIRT
+
+
+def test_only_a_shadow_that_is_joined_to_the_subject_is_kept():
+    picture = screen_frame(0)
+    picture[70:, 112:130] //= 2
+    picture[8:20, 140:152] //= 2
+    alpha, _ = adjusted(picture=picture, shadows=1)
+    assert alpha[84, 120] > 0.4 and not alpha[:30, 130:].any()
+
+
+def test_dark_rigging_that_was_dropped_is_no_shadow_even_beside_the_subject():
+    picture = screen_frame(0)
+    picture[40:, 112:140] = (14, 19, 15)
+    alpha, _ = adjusted(picture=picture, shadows=1)
+    assert alpha[:, 113:].max() < 0.02
+
+
+def test_a_shadow_fades_out_before_a_garbage_box():
+    picture, garbage = screen_frame(0), np.zeros((96, 160), np.float32)
+    picture[70:, 112:150] //= 2
+    garbage[:, 138:] = 1
+    row = adjusted(picture=picture, shadows=1, garbage=garbage)[0][84, 114:]
+    assert row[4] > 0.4 and abs(np.diff(row)).max() < 0.1 and not row[24:].any()
+
+
+def test_a_polygon_covers_the_pixels_inside_it_and_is_feathered_outwards(tmp_path):
+    clip = probe(save(tmp_path / "a.png", screen_frame(0)))
+
+    def drawn(region):
+        return next(regions(Settings(keep=[region]).keep, [None], clip, range(1)))
+
+    assert np.array_equal(drawn([(10, 20), (50, 20), (50, 60), (10, 60)]), drawn((10, 20, 50, 60)))
+    triangle = drawn("0,0 81,0 0,40")
+    assert triangle.sum() == pytest.approx(81 * 40 / 2, abs=10) and triangle[5, 60] > triangle[35, 60]
+    soft = drawn("10,20,50,60~20")[40]
+    assert (soft[10:50] == 1).all() and soft[59] == pytest.approx(0.5) and not soft[69:].any()
+    with pytest.raises(InputError, match="polygon 200,0,300,0,250,50 covers none of the 160x96"):
+        check_region(Settings(keep="200,0,300,0,250,50").keep[0], clip, range(1))
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -38,7 +38,15 @@ from tests.footage import (
 
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
 REVIEW = pytest.param("review.mp4", marks=needs_ffmpeg)
-MOVIES = ["alpha.mp4", "composite.mp4", "foreground.mov", "foreground.webm", "alpha.mkv", "trimap.mkv"]
+MOVIES = [
+    "alpha.mp4",
+    "composite.mp4",
+    "composite.mov",
+    "foreground.mov",
+    "foreground.webm",
+    "alpha.mkv",
+    "trimap.mkv",
+]
 TIMINGS = {
     "ntsc.mkv": {"rate": Fraction(30000, 1001), "sound": ["flac"]},
     "variable.mp4": {"tick": Fraction(1, 600), "stamps": [20 * i + i * i for i in range(14)]},
@@ -101,7 +109,7 @@ def test_a_range_keeps_every_track_in_step_and_advances_the_timecode(tmp_path, o
 def test_solid_and_empty_survive_and_colour_matches(tmp_path, output, layout):
     source = screen_clip(tmp_path / "a.mp4", 10, layout=layout, sound=False)
     result = deliver(source, output)
-    if output != "composite.mp4":
+    if not output.startswith("composite"):
         alpha = decode(result, "rgba")[..., 3 if "foreground" in output else 0].astype(int)
         allowed = 0 if output.endswith(("mov", "mkv")) else 2
         assert 255 - alpha[:, 64:, 48:96].min() <= allowed and alpha[:, :, 128:].max() <= allowed
@@ -299,3 +307,12 @@ def test_h264_repeats_exactly_whatever_was_encoded_before(tmp_path):
         encoded(drifting_noise(*16 * chance.integers(2, 9, 2)))
         results.add(encoded(same))
     assert len(results) == 1
+
+
+def test_an_objects_matte_is_empty_where_its_shot_lacks_it(tmp_path):
+    clip, alpha = probe(screen_clip(tmp_path / "a.mp4", 2)), true_alpha(0)
+    with open_writer("alpha_2.mp4", clip, tmp_path / "alpha_2.mp4") as write:
+        write(OutputFrame("0", alpha, objects=[0 * alpha, alpha]))
+        write(OutputFrame("1", alpha, objects=[alpha]))
+    there, lacking = decode(tmp_path / "alpha_2.mp4")[..., 1].astype(int)
+    assert abs(there - alpha).mean() < 1 and lacking.max() <= 2

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from deployments.parameters import parse, render_options
 from matting_core.errors import InputError
-from matting_core.parsing import parse_position
+from matting_core.parsing import Polygon, parse_position
 from matting_core.settings import Settings, parse_color
 from tasks.options import Machine, Options, named_files
 from tasks.storage import locate
@@ -96,6 +96,9 @@ def test_a_colour_is_the_same_however_it_is_typed(settings_from, name, text):
         ("trimap", '"30:a.png"', ((30, Path("a.png")),)),
         ("garbage", "(0,0,20,90)", ((0, 0, 20, 90),)),
         ("garbage", "[0 0 20 90]", ((0, 0, 20, 90),)),
+        ("garbage", "0,0 20,0 5,9", (Polygon(((0, 0), (20, 0), (5, 9))),)),
+        ("keep", "1,2,3,4 ~ 8px", (Polygon(((1, 2), (3, 2), (3, 4), (1, 4)), 8),)),
+        ("keep", "take~1.png", (Path("take~1.png"),)),
         ("point", "7:640.4, 299.6", ((7, (640, 300)),)),
         ("quality", "BEST", "best"),
         ("input_transfer", "S-Log3", "slog3"),
@@ -127,8 +130,10 @@ def test_a_value_as_people_type_it(settings_from, name, text, meant):
         ("background", "300,0,0", "a path, 'blur' or a colour such as .*"),
         ("background", "0,1,0", "a path, 'blur' or a colour such as .*"),
         ("screen_color", "chroma", "a colour such as .*"),
-        ("garbage", "0,0,20", "a path, or a box X0,Y0,X1,Y1 in pixels"),
-        ("garbage", "0,0,0.5,1", "a path, or a box X0,Y0,X1,Y1 in pixels"),
+        ("garbage", "0,0,20", "a path, or a box X0,Y0,X1,Y1 in pixels, or a polygon .*"),
+        ("garbage", "0,0,20,20,5", "a path, or a box X0,Y0,X1,Y1 in pixels, or a polygon .*"),
+        ("garbage", "0,0,20,20~soft", "a path, or a box X0,Y0,X1,Y1 in pixels, or a polygon .*"),
+        ("garbage", "0,0,0.5,1", "a path, or a box X0,Y0,X1,Y1 in pixels, or a polygon .*"),
         ("mask", "30:", "a path, .*"),
         ("frames", "1,5", "FIRST-LAST.*"),
         ("frames", "9-5", "FIRST-LAST.*"),
@@ -167,7 +172,7 @@ def test_a_switch_is_recorded_only_when_it_is_on():
     ],
 )
 def test_a_position_is_words_or_numbers(text, meant):
-    assert parse_position(text) == meant
+    assert tuple(found and found.share for found in parse_position(text)) == meant
 
 
 def test_python_gives_hints_as_numbers_and_arrays():
