@@ -44,6 +44,7 @@ from matting_core.tracking.interpolation import segment
 from matting_core.training.figures import FigureGenerator
 from matting_core.training.train_matte import train_matte
 from matting_core.training.train_memory import train_memory
+from matting_core.training.train_natural import train_natural
 from matting_core.training.train_saliency import train_saliency
 from matting_core.training.train_segmenter import train_segmenter
 from matting_core.training.train_trimap import train_trimap
@@ -133,6 +134,8 @@ def train(args: argparse.Namespace) -> None:
         runs["memory"] = 1, partial(train_memory, data=args.objects)
         runs["segmenter"] = 2, partial(train_segmenter, data=args.objects)
         runs["saliency"] = 1, partial(train_saliency, data=args.objects)
+    if args.train and args.objects:
+        runs["natural"] = 4, partial(train_natural, data=args.objects, photos=args.train)
     for name, (share, run) in runs.items():
         minutes = args.minutes * share / sum(share for share, _ in runs.values())
         run(Trainer(args.out / name, 10**6, minutes, args.start, args.seed, args.device))

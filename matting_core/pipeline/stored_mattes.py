@@ -9,7 +9,7 @@ from matting_core.media.transfer import upload
 from matting_core.pipeline.matting import ClipMatter, RawMatte
 from matting_core.tracking.store import Store, read_arrays, write_arrays
 
-BLOCK = 16  # frames in a file
+BLOCK = 48  # frames in a file
 PREFIX = "mattes-"
 
 

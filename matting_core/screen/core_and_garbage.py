@@ -26,7 +26,7 @@ class RoughMattes(NamedTuple):
     flat: bool  # the screen is digital
     core: np.ndarray  # solid, whatever its colour
     garbage: np.ndarray  # empty, whatever its colour
-    strays: np.ndarray  # where it must give way to single hairs, if the screen is clean enough to show them
+    strays: np.ndarray  # near loose hair, where single strands may lie outside what the segmenter sees
     screen: np.ndarray  # where the screen's light and shade can be measured
     filmed: np.ndarray  # what can have spill on it
     room: np.ndarray  # the probability of what must go although it has no screen behind it
@@ -58,9 +58,10 @@ def core_and_garbage(
     # Around loose hair lie single strands that are too fine for the segmenter.
     wisps = seen.translucent * (1 - cv2.dilate(seen.solid, np.ones((3, 3), np.uint8)))
     wisps *= joined_to(kept > 0.1, solid > 0.9)
-    strays = ramp(cv2.GaussianBlur(wisps, (0, 0), 3), *WISPS) * ramp(cv2.dilate(room, _NEIGHBOURS), 0.3, 0.1)
+    by_room = cv2.dilate(room, _NEIGHBOURS)
+    strays = ramp(cv2.GaussianBlur(wisps, (0, 0), 3), *WISPS) * ramp(by_room, 0.3, 0.1)
     # A margin leaves the edge to the key, which can use it only where the screen is behind it.
-    margin = cv2.dilate(kept, _NEIGHBOURS) * ramp(cv2.dilate(room, _NEIGHBOURS), 0.6, 0.3)
+    margin = cv2.dilate(kept, _NEIGHBOURS) * ramp(by_room, 0.6, 0.3)
     garbage = ramp(np.maximum(kept, margin), *GARBAGE)
     return RoughMattes(
         color=(setup.flat and flat_color(seen)) or seen.color,

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from matting_core.ops.regions import convex_hull
-from matting_core.screen.segmentation import Segmentation, median_color
+from matting_core.screen.segmentation import Segmentation, median_color, thinned
 from matting_core.settings import Color
 
 # The screens that are met with, as ranges of hue in degrees and the least saturation: greens, blue, yellow.
@@ -36,7 +36,7 @@ def _only_above(region: np.ndarray) -> bool:
 
 def plain_color(pixels: np.ndarray) -> Color | None:
     """The colour of Nx3 float32 pixels, if nearly all are of one hue, and evenly lit."""
-    some = pixels[None, :: len(pixels) // 500 + 1].clip(0, 1)
+    some = thinned(pixels)[None].clip(0, 1)
     if not some.size:
         return None
     color = median_color(some[0])
@@ -79,7 +79,7 @@ def flat_color(seen: Segmentation) -> Color | None:
     if seen.color is None:
         return None
     pixels = seen.picture[seen.bare]
-    pixels = pixels[:: len(pixels) // 500 + 1]
+    pixels = thinned(pixels)
     chroma = np.ptp(pixels, axis=1)
     color = median_color(pixels[chroma >= np.quantile(chroma, 0.85)])
     share = (np.abs(pixels - color).max(1) < FLAT).mean()

@@ -43,8 +43,11 @@ def segment_keyframes(
 def _interpolate(
     before: Segmentation, thumbnail: np.ndarray, after: Segmentation, time: float
 ) -> Segmentation | None:
-    """What is like neither keyframe is called translucent, which leaves it to the key. A key cannot tell the
-    subject from the room, so with a room in view there is no answer."""
+    """The labels of a frame between two keyframes, at `time` in 0..1; None if it must be segmented itself.
+
+    A pixel that is like neither keyframe is called translucent, which leaves it to the key. A key cannot tell
+    the subject from the room, so a frame with a room in view is never interpolated.
+    """
     ends = before, after
     if any(
         end.color is None or np.count_nonzero(cv2.erode(end.room, np.ones((3, 3), np.uint8)) > 0.3)

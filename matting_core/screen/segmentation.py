@@ -39,6 +39,11 @@ class Segmentation:
         return median_color(self.picture[self.bare]) if self.bare.any() else None
 
 
+def thinned(pixels: np.ndarray) -> np.ndarray:
+    """At most 500 of Nx3 pixels, which are enough to judge a colour by."""
+    return pixels[:: len(pixels) // 500 + 1]
+
+
 def median_color(pixels: np.ndarray) -> Color:
-    red, green, blue = (round(float(part), 4) for part in np.median(pixels[:: len(pixels) // 500 + 1], 0))
+    red, green, blue = (round(float(part), 4) for part in np.median(thinned(pixels), 0))
     return red, green, blue
