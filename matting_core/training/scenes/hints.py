@@ -41,7 +41,7 @@ def _less_sure(canvas: Canvas, logits: np.ndarray) -> np.ndarray:
     most = canvas.log_uniform(1.2, 6) * np.exp(0.5 * canvas.noise(canvas.log_uniform(3, 30)))
     paths = [
         canvas.place() + canvas.random.normal(0, canvas.log_uniform(1, 15), (3, 2))
-        for _ in canvas.count(1, 6)
+        for _ in canvas.count(1, 3)
     ]
     seams = soften(canvas.lines(paths, canvas.log_uniform(1, 6)), 1)
     return np.minimum(logits, most + seams * (canvas.uniform(-1.2, 1) - most))

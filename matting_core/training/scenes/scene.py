@@ -65,11 +65,24 @@ class SceneBuilder:
         drawn = canvas.chance(0.18)
         layer = self._figure() if drawn else self._cutout()
         layer = layer if drawn else self._with_hair(layer, 0.35)
+        layer = self._with_gaps(layer) if not drawn and canvas.chance(0.35) else layer
         if canvas.chance(0.35):  # all of it moves, or one side does
             smeared = cv2.filter2D(layer, -1, motion_kernel(canvas, self.cell, 7))
             share = (3 * canvas.slope() + canvas.normal(1) + 0.7).clip(0, 1)
             layer = cv2.blendLinear(layer, smeared, 1 - share, share)
         return soften(layer, canvas.log_uniform(0.4, 0.5 + self.cell / 4)) if canvas.chance(0.4) else layer
+
+    def _with_gaps(self, layer: np.ndarray) -> np.ndarray:
+        """With narrow gaps just inside the outline, as between arm and body, which a mask mostly closes."""
+        canvas, cell = self.canvas, self.cell
+        depth = cv2.distanceTransform((layer[::cell, ::cell, 3] > 0.5).view(np.uint8), cv2.DIST_L2, 3)
+        places, along = np.argwhere((depth > 4) & (depth < 14))[:, ::-1] * cell, np.linspace(-1, 1, 9)
+        for _ in canvas.count(1, 2) if len(places) else ():
+            side = cell * (canvas.log_uniform(0.7, 3.5) * (1 - along**2) + 1j * canvas.uniform(5, 18) * along)
+            outline = np.r_[side, -side * canvas.uniform(0.8, 1)] * np.exp(1j * canvas.normal(0.4))
+            gap = canvas.polygon(np.c_[outline.real, outline.imag] + canvas.random.choice(places))
+            layer = layer * cv2.merge([1 - gap] * 4)
+        return layer
 
     def _with_hair(self, layer: np.ndarray, chance: float) -> np.ndarray:
         canvas, scale = self.canvas, self.cell / 2
