@@ -12,7 +12,16 @@ from tasks.results.links import labelling_run
 from tasks.results.outcome import Outcome
 from tasks.results.report import log_outcome, report_clip, report_sheets, run_name
 from tasks.steps.chunks import PreparedJob
-from tasks.steps.clip import check_result, fetch, find_subjects, join_chunks, matte_chunk, probe_clip, publish
+from tasks.steps.clip import (
+    check_result,
+    complete_plan,
+    fetch,
+    find_subjects,
+    join_chunks,
+    matte_chunk,
+    probe_clip,
+    publish,
+)
 from tasks.steps.cluster import spread_chunks
 from tasks.steps.progress import Progress
 from tasks.steps.summary import contact_sheet
@@ -69,7 +78,9 @@ def render(job: Job, revise: bool = False) -> Outcome:
         with progress.during("probe"):
             footage, plan = probe_clip(job, workspace, earlier)
         with progress.during("find subjects"):
-            prepared = PreparedJob(job, footage, plan, find_subjects(job, workspace, footage, plan, progress))
+            shots = find_subjects(job, workspace, footage, plan, progress)
+            plan = complete_plan(job, workspace, footage, plan, shots, earlier, progress)
+            prepared = PreparedJob(job, footage, plan, shots)
             sheets = report_sheets(prepared.shots, workspace.subject_store(job))
         ranges, progress.total = chunk_ranges(footage, plan.frames), len(plan.frames)
         with progress.during("matte"):

@@ -15,7 +15,9 @@ import numpy as np
 from cachetools import LRUCache
 
 from matting_core.composite.controls import adjust
+from matting_core.composite.finish import Framing
 from matting_core.composite.keep_and_garbage import regions
+from matting_core.composite.layout import canvas_of
 from matting_core.errors import InputError
 from matting_core.media.clip import Clip
 from matting_core.media.color import to_depth
@@ -27,10 +29,11 @@ from matting_core.media.source import Source
 from matting_core.media.yuv import Frame
 from matting_core.pipeline.cached_analysis import CachedAnalysis
 from matting_core.pipeline.frames import make_engine
+from matting_core.pipeline.framing import measure_framings
 from matting_core.pipeline.matting import ClipMatter, RawMatte
-from matting_core.pipeline.plan import Plan, plan
+from matting_core.pipeline.plan import Plan, needs_framings, plan
 from matting_core.pipeline.render import preview_composite
-from matting_core.pipeline.shots import find_shots
+from matting_core.pipeline.shots import find_shots, is_cut_out
 from matting_core.screen.survey import survey
 from matting_core.settings import COMPOSITE_OPTIONS, HINTS, OPTIONS, Settings
 from matting_core.subject.shot import Shot
@@ -38,7 +41,7 @@ from matting_core.tracking.store import Folder
 
 # An option that is in neither list runs every stage again, which is slow but right.
 _AFTER_MATTING = (
-    *("background", "background_transfer", "outputs", "separate", "frames", "start_frame"),
+    *("background", "background_transfer", "outputs", "exr_layers", "separate", "frames", "start_frame"),
     *("clip_black", "clip_white", "choke", "feather", "shadows", "keep", "garbage"),
     *COMPOSITE_OPTIONS,
 )
@@ -52,6 +55,8 @@ class Previewer:
         self.source, self.folder = source, folder
         self._clip = lru_cache(1)(lambda settings: probe(source, settings))
         self._decoded: LRUCache[tuple[Settings, range], list[tuple[Picture, Frame]]] = LRUCache(1)
+        self._framings: LRUCache[tuple[object, ...], tuple[Framing, ...]] = LRUCache(16)
+        self._cut_out = lru_cache(1)(lambda settings: is_cut_out(source, self._clip(settings)))
         self._screens = lru_cache(4)(lambda settings: survey(source, self._probed(settings), settings))
         self._analysis = lru_cache(1)(self._start_analysis)
         self._shots = lru_cache(16)(self._find_shots)
@@ -65,7 +70,10 @@ class Previewer:
         garbage = next(regions(settings.garbage, planned.garbage, clip, frame))
         _, picture, matte = self._matte(_without(settings, _AFTER_MATTING), index)
         matte = adjust(matte, settings, keep, garbage)
-        if picture.alpha is not None:  # what the source has already removed stays removed
+        if needs_framings(planned, settings):
+            planned = replace(planned, framings=self._measure(settings, planned, index))
+        # What the source has already removed stays removed, unless the controls work on that very alpha.
+        if picture.alpha is not None and self._shots_at(settings, index)[0][0].origin != "own alpha":
             matte = replace(matte, alpha=matte.alpha.minimum(matte.alpha.new_tensor(picture.alpha)))
         layers: Layers = {
             "source": matte.picture.cpu().numpy(),
@@ -73,10 +81,10 @@ class Previewer:
             "foreground": matte.foreground.cpu().numpy(),
             "composite": preview_composite(clip, planned, settings, index, matte),
         }
-        stretch = clip.displayed_width / clip.width
-        return {
-            name: cv2.resize(to_depth(it, np.uint8), None, fx=stretch, fy=1) for name, it in layers.items()
-        }
+        for name, pixels in layers.items():
+            own = canvas_of(clip, settings) if name == "composite" else clip
+            layers[name] = cv2.resize(to_depth(pixels, np.uint8), (own.displayed_width, own.height))
+        return layers
 
     def subjects(self, settings: Settings, index: int) -> tuple[Shot, bytes]:
         """The shot that holds the frame, and its sheet of numbered subjects as a JPEG."""
@@ -93,6 +101,17 @@ class Previewer:
     def _probed(self, settings: Settings) -> Clip:
         return self._clip(_reading(settings))
 
+    def _shots_at(self, settings: Settings, index: int) -> tuple[list[Shot], Folder]:
+        return self._shots(_without(settings, (*_AFTER_MATTING, *_AFTER_ANALYSIS)), index)
+
+    def _measure(self, settings: Settings, planned: Plan, index: int) -> tuple[Framing, ...]:
+        shots, store = self._shots_at(settings, index)
+        key = _without(settings, (*_AFTER_MATTING, *_AFTER_ANALYSIS)), settings.keep, settings.garbage, *shots
+        if key not in self._framings:
+            clip = self._probed(settings)
+            self._framings[key] = measure_framings(self.source, clip, planned, shots, store, settings)
+        return self._framings[key]
+
     def _analysis_for(self, settings: Settings) -> CachedAnalysis:
         return self._analysis(_without(settings, (*_AFTER_MATTING, *_AFTER_ANALYSIS, *HINTS)))
 
@@ -102,8 +121,11 @@ class Previewer:
 
     def _find_shots(self, settings: Settings, index: int) -> tuple[list[Shot], Folder]:
         clip, store = self._probed(settings), Folder(Path(mkdtemp(dir=self.folder)))
-        if not settings.hinted and settings.mode != "subject" and (setups := self._screens(settings)):
+        plain = not settings.hinted and settings.mode != "subject"
+        if plain and (setups := self._screens(settings)):
             return [Shot(first=0, last=clip.frames - 1, origin="screen", setups=tuple(setups))], store
+        if plain and self._cut_out(_reading(settings)):
+            return [Shot(first=0, last=clip.frames - 1, origin="own alpha")], store
         with TemporaryDirectory(dir=self.folder) as scratch:
             if clip.frames == 1 and settings.only_painted:  # which needs no SAM
                 return find_shots(self.source, clip, settings, range(1), store, Path(scratch)), store
@@ -111,7 +133,7 @@ class Previewer:
 
     def _make_matte(self, settings: Settings, index: int) -> RawMatte:
         clip = self._probed(settings)
-        shots, store = self._shots(_without(settings, _AFTER_ANALYSIS), index)
+        shots, store = self._shots_at(settings, index)
         planned, engine = _plan_frame(clip, settings, index), make_engine(settings)
         matter = _CachedMatter(self.source, clip, planned, shots, store, settings, engine, 1, self._decoded)
         [raw] = matter.mattes(planned.frames)
@@ -131,7 +153,7 @@ class _CachedMatter(ClipMatter):
 
 
 def _plan_frame(clip: Clip, settings: Settings, index: int) -> Plan:
-    return plan(clip, replace(settings, frames=(index, index), outputs=()))
+    return plan(clip, replace(settings, frames=(index, index), outputs=("composite.png",)))
 
 
 def _reading(settings: Settings) -> Settings:

@@ -32,14 +32,14 @@ def find_shots(
     plain = not settings.hinted and settings.mode != "subject" and not settings.separate
     if (plain or insists_on_screen(settings)) and (setups := survey(source, clip, settings)) and plain:
         return [Shot(first=0, last=clip.frames - 1, origin="screen", setups=tuple(setups))]
-    if plain and _is_cut_out(source, clip):
+    if plain and is_cut_out(source, clip):
         return [Shot(first=0, last=clip.frames - 1, origin="own alpha")]
     from matting_core.pipeline.shot_analysis import ShotAnalyser
 
     return ShotAnalyser(source, clip, settings, frames, store, folder, report, sheets).shots()
 
 
-def _is_cut_out(source: Footage, clip: Clip) -> bool:
+def is_cut_out(source: Footage, clip: Clip) -> bool:
     """Whether the footage's own alpha removes anything from its first, middle or last frame."""
     if not clip.alpha_channel:
         return False

@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from typing import get_args
 
-from matting_core.pipeline.naming import output_name
-from matting_core.settings import Output
+from matting_core.pipeline.naming import split_name
 from tasks.job import Job
 from tasks.results.manifest import Manifest, Result
 
@@ -16,9 +14,7 @@ def load_manifest(job: Job) -> Manifest | None:
     """The clip's manifest, less any output that it lists under a name that is not this clip's."""
     if manifest := Manifest.load(job.manifest):
         manifest.outputs = {
-            kind: name
-            for kind, name in manifest.outputs.items()
-            if kind in get_args(Output) and name == output_name(job.stem, kind)
+            kind: name for kind, name in manifest.outputs.items() if split_name(name) == (job.stem, kind)
         }
     return manifest
 
@@ -26,9 +22,9 @@ def load_manifest(job: Job) -> Manifest | None:
 def is_output(job: Job, name: str) -> bool:
     """Whether a path below the destination is one of the clip's outputs, or a frame in one."""
     output, slash, frame = name.partition("/")
-    stem, _, kind = output.rpartition("_")
-    if stem != job.stem or kind not in get_args(Output):
+    if not (parts := split_name(output)) or parts[0] != job.stem:
         return False
+    stem, kind = parts
     numbered = re.fullmatch(rf"{re.escape(stem)}\.[0-9]+\.{kind}", frame)
     return not slash or (kind in _FRAME_OUTPUTS and bool(numbered))
 

@@ -12,12 +12,13 @@ from prefect.cache_policies import NO_CACHE
 from prefect.settings import get_current_settings
 from pydantic import TypeAdapter
 
+from matting_core.composite.finish import Framing
 from matting_core.media.clip import Clip
 from matting_core.media.join import join
 from matting_core.media.probe import probe
 from matting_core.ops.heap import keep_freed_memory
 from matting_core.pipeline import plan as planning
-from matting_core.pipeline.naming import output_name
+from matting_core.pipeline.naming import object_outputs, output_name
 from matting_core.pipeline.plan import Plan
 from matting_core.pipeline.shots import find_shots
 from matting_core.subject.shot import Shot
@@ -30,6 +31,7 @@ from tasks.results.outcome import Outcome
 from tasks.results.publish import check_names_are_free, discard_chunks, recover_result, replace_result
 from tasks.results.versions import delete_surplus_versions
 from tasks.steps import chunks
+from tasks.steps.cached_store import CachedStore
 from tasks.steps.chunks import ChunkRecord, PreparedJob, Workspace
 from tasks.steps.isolation import call_in_child
 from tasks.steps.progress import Progress
@@ -40,7 +42,9 @@ T = TypeVar("T")
 step = task(cache_policy=NO_CACHE, persist_result=False)
 
 SHOTS = "shots.json"
+FRAMINGS = "framings.json"
 _shots = TypeAdapter(list[Shot])
+_framings = TypeAdapter(tuple[Framing, ...])
 
 
 @step
@@ -74,12 +78,7 @@ def probe_clip(job: Job, workspace: Workspace, earlier: Manifest | None) -> tupl
     """Read the clip's shape, check the options against it, and plan the outputs that are still missing."""
     clip = _call(job, probe, workspace.source, workspace.settings)
     plan = _call(job, planning.plan, clip, workspace.settings)
-    present = {
-        kind for kind, name in job.reusable(earlier).items() if earlier and is_complete(job, earlier, name)
-    }
-    plan = replace(plan, outputs=tuple(kind for kind in plan.outputs if kind not in present))
-    check_names_are_free(job, [output_name(job.stem, kind) for kind in plan.outputs])
-    return clip, plan
+    return clip, replace(plan, outputs=_missing(job, earlier, plan.outputs))
 
 
 @step
@@ -96,6 +95,31 @@ def find_subjects(job: Job, workspace: Workspace, clip: Clip, plan: Plan, progre
         job.verify()
         store.write(SHOTS, _shots.dump_json(shots))
     return shots
+
+
+@step
+def complete_plan(
+    job: Job,
+    workspace: Workspace,
+    clip: Clip,
+    plan: Plan,
+    shots: list[Shot],
+    earlier: Manifest | None,
+    progress: Progress,
+) -> Plan:
+    """Add what depends on the shots: a matte for each of their objects, and their subjects' framings."""
+    objects = object_outputs(job.wanted(clip.kind == "still"), max(shot.objects for shot in shots))
+    plan = replace(plan, outputs=plan.outputs + _missing(job, earlier, objects))
+    if not planning.needs_framings(plan, workspace.settings):
+        return plan
+    store = CachedStore(job.chunks, workspace.folder / "framings")  # a resumed render must agree with itself
+    if kept := store.read(FRAMINGS):
+        return replace(plan, framings=_framings.validate_json(kept))
+    arguments = workspace.source, clip, plan, shots, workspace.subject_store(job), workspace.settings
+    framings = _call(job, chunks.measure_framings, *arguments, report=progress.report)
+    job.verify()
+    store.write(FRAMINGS, _framings.dump_json(framings))
+    return replace(plan, framings=framings)
 
 
 @step
@@ -145,6 +169,18 @@ def publish(
         earlier_version=version and str(job.destination / version),
         deleted=job.locations(deleted + delete_surplus_versions(job)),
     )
+
+
+def _missing(job: Job, earlier: Manifest | None, outputs: tuple[str, ...]) -> tuple[str, ...]:
+    """The outputs that an earlier result does not supply. Fails if another file has the name of one."""
+    reusable = job.reusable(earlier)
+    missing = tuple(
+        kind
+        for kind in outputs
+        if not (earlier and kind in reusable and is_complete(job, earlier, reusable[kind]))
+    )
+    check_names_are_free(job, [output_name(job.stem, kind) for kind in missing])
+    return missing
 
 
 def _call(

@@ -20,7 +20,16 @@ from tasks.results.server import BackgroundRequest
 ARTIFACT_SECONDS = 2
 LOG_SECONDS = 30
 # The percentage at which each stage or activity ends. It begins wherever the one before left off.
-_ENDS = {"fetch": 2, "probe": 4, "find subjects": 5, "find cuts": 10, "matte": 98, "join": 99, "publish": 99}
+_ENDS = {
+    "fetch": 2,
+    "probe": 4,
+    "find subjects": 5,
+    "find cuts": 10,
+    "frame subjects": 15,
+    "matte": 98,
+    "join": 99,
+    "publish": 99,
+}
 _TRACKING_END = 50  # of any other activity
 
 listener: ContextVar[Callable[["Progress"], None]] = ContextVar("listener", default=lambda _: None)

@@ -5,9 +5,9 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
-from typing import get_args
 
-from matting_core.settings import CLIP_SUFFIXES, PICTURE_SUFFIXES, Output
+from matting_core.pipeline.naming import split_name
+from matting_core.settings import CLIP_SUFFIXES, PICTURE_SUFFIXES
 from tasks.job import SCRATCH_PREFIX
 from tasks.results.manifest import MANIFEST_SUFFIX
 from tasks.results.publish import COMMIT
@@ -94,9 +94,9 @@ def _is_hidden(name: str) -> bool:
 def _is_output(name: str, files: Collection[str]) -> bool:
     """Whether a run or sweep wrote this: it is in an earlier version, or its manifest is or will be there."""
     for path in (PurePosixPath(name), PurePosixPath(name).parent):  # a frame's folder is the output
-        stem, _, output = path.name.rpartition("_")
-        if output not in get_args(Output):
+        if not (parts := split_name(path.name)):
             continue
+        stem = parts[0]
         marks = path.parent / f"{stem}{MANIFEST_SUFFIX}", path.parent / f"{SCRATCH_PREFIX}{stem}" / COMMIT
         if VERSION_FOLDER.fullmatch("/".join(path.parent.parts[-2:])) or any(str(m) in files for m in marks):
             return True

@@ -8,6 +8,7 @@ from matting_core.settings import Settings
 from tests import footage
 from tests.outdoors import BLUE, RED, film, scene
 from tests.rendering import render
+from tests.studio import clutter
 
 
 def test_each_change_on_a_screen_gives_the_renders_own_pixels(tmp_path):
@@ -20,6 +21,14 @@ def test_each_change_on_a_screen_gives_the_renders_own_pixels(tmp_path):
         [rgba] = footage.decode(frames / "take.0005.png", "rgba")
         assert np.array_equal(layers["alpha"], rgba[..., 3])
         assert np.array_equal(layers["foreground"][rgba[..., 3] > 0], rgba[rgba[..., 3] > 0, :3])
+
+
+def test_a_laid_out_and_finished_preview_is_the_renders_composite(tmp_path):
+    source = footage.screen_clip(tmp_path / "take.mp4", 8, sound=False)
+    dusk = footage.save(tmp_path / "dusk.png", clutter() // 2)
+    options = {"background": dusk, "canvas": "1:1", "position": "left", "finish": True}
+    [rendered] = footage.decode(*render(source, "composite.png", frames=(5, 5), **options))
+    assert np.array_equal(Previewer(source, tmp_path).layers(Settings(**options), 5)["composite"], rendered)
 
 
 def test_what_the_source_has_removed_stays_removed(tmp_path):
