@@ -22,10 +22,17 @@ def over(foreground: np.ndarray, alpha: np.ndarray, background: np.ndarray) -> n
     back = runs.take(soft, 0)
     cv2.copyTo(foreground, seen.view(np.uint8), result)
     if len(soft):
-        weight = alpha.reshape(-1, run).take(soft, 0) / np.float32(top)
-        mixed, one = cv2.blendLinear(runs.take(soft, 0), back, weight, 1 - weight), f"V{runs[0].nbytes}"
-        runs.ravel().view(one).put(soft, mixed.ravel().view(one))
+        mix_runs(result, soft, runs.take(soft, 0), back, alpha)
     return result
+
+
+def mix_runs(
+    picture: np.ndarray, at: np.ndarray, front: np.ndarray, back: np.ndarray, alpha: np.ndarray
+) -> None:
+    """Set N runs of a picture's pixels, numbered by `at`, to `front` over `back`, which are Nx(run)x3."""
+    weight = alpha.reshape(-1, front.shape[1]).take(at, 0) / np.float32(white(alpha))
+    one = f"V{front[0].nbytes}"
+    picture.ravel().view(one).put(at, cv2.blendLinear(front, back, weight, 1 - weight).ravel().view(one))
 
 
 def over_video(foreground: np.ndarray, alpha: np.ndarray, background: np.ndarray, coded: Yuv) -> Yuv:

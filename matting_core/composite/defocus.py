@@ -20,7 +20,7 @@ def defocus(rgb: np.ndarray, amount: float, pixel_aspect: float = 1) -> np.ndarr
     height, width = rgb.shape[:2]
     radius = amount * WIDEST * min(height, width * pixel_aspect)
     step = 2 ** max(math.floor(math.log2(radius / _RADIUS)), 0)
-    small = to_float(resized(rgb, (-(-width // step), -(-height // step)), cv2.INTER_AREA))
+    small = to_float(resized(rgb, (-(-width // step), -(-height // step)), cv2.INTER_LINEAR))
     disc = _disc(radius / step / pixel_aspect, radius / step)
     light = cv2.filter2D(cv2.multiply(small, small), -1, disc, borderType=cv2.BORDER_REFLECT)
     return cv2.resize(to_depth(np.sqrt(np.abs(light, out=light), out=light), rgb.dtype), (width, height))

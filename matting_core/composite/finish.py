@@ -15,7 +15,7 @@ class Finish(NamedTuple):
     defocus: float = 0.0
 
 
-GOOD = Finish(match=0.75, light_wrap=0.5, defocus=0.25)
+GOOD = Finish(match=0.75, light_wrap=0.4, defocus=0.35)
 
 
 def finish_of(settings: Settings) -> Finish:

@@ -4,20 +4,21 @@ Near its outline the subject is mixed with the blurred background, wherever that
 background adds nothing, and no edge becomes brighter than what is behind it.
 """
 
+import math
+
 import cv2
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.composite.blend import over
+from matting_core.composite.blend import mix_runs
 from matting_core.media.color import to_depth, to_float
 from matting_core.media.yuv import resized
 from matting_core.ops.levels import Values, ramp, white
-from matting_core.ops.regions import around
 
 _SIDE = 270  # the shorter side of the reduced picture in which the wrap is made
-_WIDTH = 0.006  # its sigma, as a share of the shorter side
+_WIDTH = 0.005  # its sigma, as a share of the shorter side
 _SOLID = (0.6, 1.0)  # the alpha at which an outline begins to count. Shadows are fainter, and get no light
 
 
@@ -30,15 +31,16 @@ def glow(background: np.ndarray) -> np.ndarray:
 
 def wrap(foreground: np.ndarray, alpha: np.ndarray, light: np.ndarray, amount: float) -> np.ndarray:
     """The straight HxWx3 foreground, with `light`, which is the background's `glow`, over its edge."""
-    (size, sigma), box = _reduced(alpha.shape), around(alpha, 0, 8)
-    if not alpha[box].size:
-        return foreground
+    size, sigma = _reduced(alpha.shape)
     solid = ramp(to_float(resized(alpha, size, cv2.INTER_AREA)), *_SOLID)
     kernel = _kernel(sigma)
     near = cv2.sepFilter2D(solid, -1, kernel, kernel, borderType=cv2.BORDER_REPLICATE)
-    weight = cv2.resize(to_depth(_weight(near, amount), alpha.dtype), alpha.shape[::-1])[box]
-    result = foreground.copy()
-    result[box] = over(cv2.max(light[box], foreground[box]), weight * (alpha[box] > 0), foreground[box])
+    weight = cv2.min(cv2.resize(to_depth(_weight(near, amount), alpha.dtype), alpha.shape[::-1]), alpha)
+    run, result = math.gcd(alpha.size, 8), foreground.copy()
+    edge = np.flatnonzero((weight > 0).ravel().view(f"u{run}") > 0)
+    if len(edge):
+        own, lit = (picture.reshape(-1, run, 3).take(edge, 0) for picture in (result, light))
+        mix_runs(result, edge, cv2.max(own, lit), own, weight)
     return result
 
 
@@ -49,8 +51,10 @@ def wrap_on_device(foreground: Tensor, alpha: Tensor, light: Tensor, amount: flo
     kernel = torch.from_numpy(_kernel(sigma)).to(alpha.device, non_blocking=True)
     padded = F.pad(solid, (len(kernel) // 2,) * 4, "replicate")
     near = F.conv2d(padded, (kernel * kernel.T)[None, None])
-    weight = F.interpolate(_weight(near, amount), alpha.shape, mode="bilinear")[0, 0, ..., None]
-    return foreground + weight * (light.float() - foreground).clamp_(min=0)
+    weight = F.interpolate(_weight(near, amount), alpha.shape, mode="bilinear")[0, 0]
+    return foreground + weight.minimum(alpha / white(alpha))[..., None] * (light.float() - foreground).clamp_(
+        min=0
+    )
 
 
 def _weight(near: Values, amount: float) -> Values:

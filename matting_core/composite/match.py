@@ -15,7 +15,7 @@ _WARM, _GREEN = np.array([1.0, 0.0, -1.0]), np.array([-0.5, 1.0, -0.5])  # the a
 # Skin still looks like skin in warm light, less so in blue light, and hardly at all in green or magenta.
 _WARMTH_LIMITS, _TINT_LIMITS = (-0.07, 0.14), (-0.03, 0.01)
 _GAIN_LIMITS = (0.55, 1.1)
-_CAST_SHARE = 0.55  # of a scene's cast that is taken for its light's, and not for the colour of its things
+_CAST_SHARE = 0.65  # of a scene's cast that is taken for its light's, and not for the colour of its things
 _DARKEST_GREY = 0.1  # a picture whose darkest part is brighter has no black, rather than a lifted one
 
 
@@ -47,6 +47,8 @@ def subject_tones(rgb: np.ndarray) -> Tones:
 def grade(subject: Tones, background: Tones, amount: float, encoding: Encoding) -> np.ndarray:
     """The 3x2 gain and offset of red, green and blue, for values in `encoding` with white at 1."""
     light = (background.mean / _DAYLIGHT_MEAN + background.high / _DAYLIGHT_HIGH) / 2
+    # Strongly coloured light, as at sunset, is dimmer than the camera's exposure makes it look.
+    light /= 1 + np.hypot(background.warmth, background.tint)
     # Dark skin or clothes are no sign of dim light, so a subject counts as at most a little underexposed.
     exposure = np.clip(subject.high / _DAYLIGHT_HIGH, 0.85, 1.15)
     gain = np.clip((light / exposure) ** 0.75, *_GAIN_LIMITS)

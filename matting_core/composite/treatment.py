@@ -60,10 +60,9 @@ def _placed(foreground: np.ndarray, alpha: np.ndarray, placement: Placement) -> 
     if not all(size):
         return colour, cover
     if size != alpha.shape[::-1]:
-        method = cv2.INTER_AREA if size[1] < len(alpha) else cv2.INTER_LINEAR
         shares = cv2.cvtColor(alpha, cv2.COLOR_GRAY2RGB)
         premultiplied = cv2.multiply(foreground, shares, scale=1 / white(alpha))
-        foreground, alpha = (resized(layer, size, method) for layer in (premultiplied, alpha))
+        foreground, alpha = (resized(layer, size, cv2.INTER_LINEAR) for layer in (premultiplied, alpha))
         shares = cv2.cvtColor(alpha if alpha.dtype == np.uint8 else alpha + 1e-12, cv2.COLOR_GRAY2RGB)
         foreground = cv2.divide(foreground, shares, scale=white(alpha))
     shown, target = placement.overlap
@@ -79,7 +78,7 @@ def _placed_on_device(foreground: Tensor, alpha: Tensor, placement: Placement) -
     share = alpha[..., None].float()
     planes = torch.cat([foreground * share, share], 2).permute(2, 0, 1)[None]
     shown, target = placement.overlap
-    scaled = F.interpolate(planes, size, mode="bilinear", antialias=size[0] < len(alpha))
+    scaled = F.interpolate(planes, size, mode="bilinear", antialias=2 * size[0] <= len(alpha))
     premultiplied, share = scaled[0].permute(1, 2, 0)[shown].split(3, 2)
     colour[target] = premultiplied / (share + 1e-12)
     cover[target] = (share if alpha.is_floating_point() else share.round())[..., 0]

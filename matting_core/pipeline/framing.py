@@ -32,10 +32,11 @@ from matting_core.settings import Settings
 from matting_core.subject.shot import Shot
 from matting_core.tracking.store import Store, read_masks
 
-SAMPLES_A_SECOND = 5
+SAMPLES_A_SECOND = 8  # at most
 LONGEST = 3000  # frames of a shot that are read through. A longer one is sampled at its key frames
 MOST_KEY_FRAMES = 600
 _SPECK = 0.002  # of the frame: a lesser part, apart from the largest, does not count
+_MOVED = 0.15  # a greater change in a pixel is no noise
 _BORDER = 0.012  # of the frame: a subject this near its edge is cut off by it
 
 
@@ -106,16 +107,17 @@ class SubjectMeter:
         kept, dropped = self._masks(shot, chosen, "kept"), self._masks(shot, chosen, "dropped")
         networks = Networks(pick_device(settings.device), settings.weights)
         spans = [frames] if isinstance(frames, range) else [range(frame, frame + 1) for frame in frames]
+        measured = np.empty(0)  # the frame that was measured last
         for done, (frame, picture) in enumerate(zip(frames, read(self.source, clip, spans), strict=True)):
             rgb = view(resized(picture.frame, size, cv2.INTER_AREA), clip.encoding)
             if done % step == 0 or frame == frames[-1]:
-                mask = next(kept)
-                rough = self._unmasked(networks, shot, frame, picture) if mask is None else mask
-                cover = _small(rough, size, 0) * (1 - _small(next(dropped), size, 0))
-                cover = np.maximum(cover, _small(next(keeps), size, 0)) * (
-                    1 - _small(next(garbages), size, 0)
-                )
-                samples += _sample(frame, to_float(rgb), np.minimum(cover, _small(picture.alpha, size, 1)))
+                mask, drop, keep, garbage = map(next, (kept, dropped, keeps, garbages))
+                if not samples or mask is not None or _is_stale(samples[-1], frame, rgb, measured, clip):
+                    rough = self._unmasked(networks, shot, frame, picture) if mask is None else mask
+                    cover = _small(rough, size, 0) * (1 - _small(drop, size, 0))
+                    cover = np.maximum(cover, _small(keep, size, 0)) * (1 - _small(garbage, size, 0))
+                    samples += _sample(frame, rgb, np.minimum(cover, _small(picture.alpha, size, 1)))
+                    measured = rgb
             self.report("frame subjects", done + 1, len(frames))
             yield to_depth(rgb, np.uint8)
 
@@ -140,6 +142,17 @@ class SubjectMeter:
         return core_and_garbage(seen, setup, self.settings.mode != "key").kept
 
 
+def _is_stale(last: Sample, frame: int, rgb: np.ndarray, measured: np.ndarray, clip: Clip) -> bool:
+    """Whether a second has passed since the last sample, or something has moved outside its subject's box."""
+    moved = to_float(cv2.absdiff(rgb, measured)).max(2) > _MOVED
+    rows, columns = (
+        slice(round(extent.start * length), round(extent.stop * length))
+        for extent, length in zip((last.down, last.across), moved.shape, strict=True)
+    )
+    moved[rows, columns] = False
+    return frame - last.frame >= clip.rate or bool(moved.mean() > _SPECK / 4)
+
+
 def _small(plane: np.ndarray | None, size: tuple[int, int], missing: float) -> np.ndarray:
     if plane is None:
         return np.full(size[::-1], missing, np.float32)
@@ -152,7 +165,7 @@ def _sample(frame: int, rgb: np.ndarray, cover: np.ndarray) -> Iterator[Sample]:
         return
     region = np.any(components(cover > 0.5, _SPECK) or [cover > 0.5], 0)
     inner = cv2.erode(region.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0  # with no screen mixed into it
-    pixels = rgb[inner if inner.any() else region].clip(0, 1)
+    pixels = to_float(rgb[inner if inner.any() else region]).clip(0, 1)
     yield Sample(frame, _extent(region.any(0)), _extent(region.any(1)), subject_tones(pixels))
 
 

@@ -52,6 +52,14 @@ def test_each_shot_of_a_keyed_clip_is_framed_for_itself_unless_it_is_too_long(tm
     assert ends[0, 0] == pytest.approx(10, abs=4) and ends[-1, 1] == pytest.approx(230, abs=4)
 
 
+def test_a_brief_gesture_stays_on_the_canvas(tmp_path):
+    pictures = [shoot(shift=50 * np.sin(np.pi * i / 14) ** 2 - 40, seed=i)[0] for i in range(15)]
+    frames = decode(
+        *render(encode(tmp_path / "a.mp4", pictures), "composite.mov", canvas="1:2", background="blue")
+    )
+    assert 225 < max(columns(frame)[1] for frame in frames) < 239
+
+
 def test_the_grade_does_not_follow_a_background_that_flickers(tmp_path):
     dusk = [np.full((96, 160, 3), (150, 90, 50), np.uint8) // (1 + index % 2) for index in range(8)]
     source, background = screen_clip(tmp_path / "a.mp4", 8, gop=2), encode(tmp_path / "b.mp4", dusk)
