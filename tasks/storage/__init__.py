@@ -18,7 +18,8 @@ def locate(text: str, credentials: str = "") -> Place:
         return LocalPlace(Path(os.path.abspath(os.path.expanduser(text))))
     if match[1].lower() != "s3":
         raise InputError(f"{match[1]}:// is not supported: give a local path or an s3:// URL")
-    from tasks.storage.s3 import S3Place, account
+    from tasks.storage.s3 import account
+    from tasks.storage.s3_place import S3Place
 
     bucket, _, key = text[match.end() :].partition("/")
     if match[2] != "://" or not re.fullmatch(r"[\w.-]+", bucket):
