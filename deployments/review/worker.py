@@ -10,6 +10,9 @@ T = TypeVar("T")
 
 IDLE_SECONDS = 15 * 60
 S3_WAIT_SECONDS = 5
+_ENV = {
+    "GOMP_SPINCOUNT": "0"
+}  # beside renders and a browser, torch's waiting threads must give up their core
 
 
 class Worker:
@@ -25,7 +28,7 @@ class Worker:
         with self._lock:
             self._timer.cancel()
             try:
-                return self._child.call(_impatiently, function, *arguments, report=report)
+                return self._child.call(_impatiently, function, *arguments, report=report, env=_ENV)
             finally:
                 self._timer = Timer(IDLE_SECONDS, self._stop)
                 self._timer.daemon = True

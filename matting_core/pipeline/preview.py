@@ -5,6 +5,7 @@ Each stage keeps its results, and runs again only if a setting that it reads has
 
 import shutil
 from collections.abc import Generator, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -28,13 +29,12 @@ from matting_core.media.rendered import READING_OPTIONS
 from matting_core.media.source import Source
 from matting_core.media.yuv import Frame
 from matting_core.pipeline.cached_analysis import CachedAnalysis
-from matting_core.pipeline.frames import make_engine
+from matting_core.pipeline.frames import make_engine, matte_frames
 from matting_core.pipeline.framing import measure_framings
 from matting_core.pipeline.matting import ClipMatter, RawMatte
 from matting_core.pipeline.plan import Plan, needs_framings, plan
 from matting_core.pipeline.render import preview_composite
-from matting_core.pipeline.shots import find_shots, is_cut_out
-from matting_core.screen.survey import survey
+from matting_core.pipeline.shots import find_shots
 from matting_core.settings import COMPOSITE_OPTIONS, HINTS, OPTIONS, Settings
 from matting_core.subject.shot import Shot
 from matting_core.tracking.store import Folder
@@ -48,6 +48,10 @@ _AFTER_MATTING = (
 _AFTER_ANALYSIS = ("despill", "clean_plate")
 
 
+class _NeedsAnalysis(Exception):
+    """`find_shots` has begun to look for cuts."""
+
+
 class Previewer:
     """Previews of one source. `folder` is for scratch files."""
 
@@ -56,8 +60,7 @@ class Previewer:
         self._clip = lru_cache(1)(lambda settings: probe(source, settings))
         self._decoded: LRUCache[tuple[Settings, range], list[tuple[Picture, Frame]]] = LRUCache(1)
         self._framings: LRUCache[tuple[object, ...], tuple[Framing, ...]] = LRUCache(16)
-        self._cut_out = lru_cache(1)(lambda settings: is_cut_out(source, self._clip(settings)))
-        self._screens = lru_cache(4)(lambda settings: survey(source, self._probed(settings), settings))
+        self._whole_clip = lru_cache(4)(self._shots_without_tracking)
         self._analysis = lru_cache(1)(self._start_analysis)
         self._shots = lru_cache(16)(self._find_shots)
         self._matte = lru_cache(4)(self._make_matte)
@@ -66,15 +69,17 @@ class Previewer:
         """The frame's layers, as they are displayed."""
         clip, frame = self._probed(settings), range(index, index + 1)
         planned = _plan_frame(clip, settings, index)
-        keep = next(regions(settings.keep, planned.keep, clip, frame))
-        garbage = next(regions(settings.garbage, planned.garbage, clip, frame))
         _, picture, matte = self._matte(_without(settings, _AFTER_MATTING), index)
-        matte = adjust(matte, settings, keep, garbage)
+        if picture.alpha is None:
+            keep = next(regions(settings.keep, planned.keep, clip, frame))
+            garbage = next(regions(settings.garbage, planned.garbage, clip, frame))
+            matte = adjust(matte, settings, keep, garbage)
+        else:  # the source's own alpha has a say too, which is left to the render's code
+            shots, store = self._shots_at(settings, index)
+            [matted] = matte_frames(self.source, clip, planned, shots, store, frame, settings)
+            matte = matted.matte
         if needs_framings(planned, settings):
             planned = replace(planned, framings=self._measure(settings, planned, index))
-        # What the source has already removed stays removed, unless the controls work on that very alpha.
-        if picture.alpha is not None and self._shots_at(settings, index)[0][0].origin != "own alpha":
-            matte = replace(matte, alpha=matte.alpha.minimum(matte.alpha.new_tensor(picture.alpha)))
         layers: Layers = {
             "source": matte.picture.cpu().numpy(),
             "alpha": matte.alpha.cpu().numpy(),
@@ -119,13 +124,21 @@ class Previewer:
         shutil.rmtree(self.folder / "analysis", ignore_errors=True)
         return CachedAnalysis(self.source, self._probed(settings), settings, self.folder / "analysis")
 
+    def _shots_without_tracking(self, settings: Settings) -> list[Shot]:
+        """The shots of a clip that is only keyed, which serve every frame; none if it needs the analysis."""
+
+        def stop(*_: object) -> None:
+            raise _NeedsAnalysis
+
+        with TemporaryDirectory(dir=self.folder) as scratch, suppress(_NeedsAnalysis):
+            clip, folder = self._probed(settings), Path(scratch)
+            return find_shots(self.source, clip, settings, range(1), Folder(folder), folder, stop)
+        return []
+
     def _find_shots(self, settings: Settings, index: int) -> tuple[list[Shot], Folder]:
         clip, store = self._probed(settings), Folder(Path(mkdtemp(dir=self.folder)))
-        plain = not settings.hinted and settings.mode != "subject"
-        if plain and (setups := self._screens(settings)):
-            return [Shot(first=0, last=clip.frames - 1, origin="screen", setups=tuple(setups))], store
-        if plain and self._cut_out(_reading(settings)):
-            return [Shot(first=0, last=clip.frames - 1, origin="own alpha")], store
+        if not settings.hinted and (shots := self._whole_clip(settings)):
+            return shots, store
         with TemporaryDirectory(dir=self.folder) as scratch:
             if clip.frames == 1 and settings.only_painted:  # which needs no SAM
                 return find_shots(self.source, clip, settings, range(1), store, Path(scratch)), store

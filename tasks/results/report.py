@@ -19,7 +19,7 @@ from tasks.results.server import BackgroundRequest
 
 MAX_SHEETS = 12
 MAX_THUMBNAILS = 200  # in an artifact; the page in the destination has them all
-MAX_WORD = 30  # characters in a row of a table that the UI cannot wrap
+MAX_WORD = 30  # characters; the UI breaks no word, however far it overflows
 
 
 def run_name(location: object) -> str:
@@ -90,7 +90,7 @@ def report_sweep(summary: Summary, fresh: dict[str, Manifest]) -> None:
     if fresh:
         parts += ["## New renders, worst first", f"Also in {_literal(summary.page)}"]
     for clip, manifest in worst_first(fresh)[:MAX_THUMBNAILS]:
-        caption = f"**{_literal(clip)}**: {_literal(describe_flags(manifest)) or 'no flags'}"
+        caption = f"**{_wrapping(clip)}**: {_literal(describe_flags(manifest)) or 'no flags'}"
         parts += [caption, f"![Thumbnail]({checked_picture(manifest.thumbnail)})"]
     _send(parts, "Clips and thumbnails").join()  # it may be large, and no frame waits for it
 
@@ -105,14 +105,15 @@ def _send(paragraphs: list[str], description: str) -> BackgroundRequest:
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]], wrap: bool = False) -> str:
-    """With `wrap`, long words get places to break. Those would be copied with the text, so paths get none."""
-
-    def cell(value: object) -> str:
-        pieces = re.split(rf"(\S{{{MAX_WORD}}})(?=\S)", str(value)) if wrap else [str(value)]
-        return "".join(_literal(piece) + "&#8203;" * (number % 2) for number, piece in enumerate(pieces))
-
-    lines = [header, ["---"] * len(header), *(map(cell, row) for row in rows)]
+    text = _wrapping if wrap else _literal
+    lines = [header, ["---"] * len(header), *([text(str(cell)) for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _wrapping(text: str) -> str:
+    """`_literal`, with zero-width spaces in long words. Those are copied with the text, so not for paths."""
+    pieces = re.split(rf"(\S{{{MAX_WORD}}})(?=\S)", text)
+    return "".join(_literal(piece) + "&#8203;" * (number % 2) for number, piece in enumerate(pieces))
 
 
 def _literal(text: str) -> str:

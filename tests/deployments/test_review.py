@@ -205,6 +205,17 @@ def test_a_fix_is_previewed_undone_rendered_compared_and_taken_back(site, page, 
     assert manifest(folder / "out/take_versions/v002")["options"]["garbage"] == ["50,50,90,70"]
 
 
+def test_a_click_on_a_later_frame_becomes_a_hint_there(site, page, tmp_path):
+    page.goto(site + rendered(locate(str(tmp_path)), outputs=["alpha.mp4"]) + "?frame=3")
+    page.get_by_role("button", name="Fix").click()
+    page.get_by_role("button", name="Remove", exact=True).click()
+    assert is_near(previewed(page, "--outputs"), SHIRT, footage.SHIRT)
+    page.mouse.click(*on_screen(page, SHIRT))
+    assert is_near(previewed(page, "--not-point=3:70,60"), SHIRT, 128)
+    page.get_by_role("button", name="Not point 3:70,60").click()
+    expect(page.get_by_role("button", name="Render")).to_be_disabled()
+
+
 def test_a_sweep_is_listed_worst_first_and_spares_what_is_approved(site, page, s3):
     for name in "ab":
         put(s3 / f"in/{name}.mp4")

@@ -31,12 +31,13 @@ def test_a_laid_out_and_finished_preview_is_the_renders_composite(tmp_path):
     assert np.array_equal(Previewer(source, tmp_path).layers(Settings(**options), 5)["composite"], rendered)
 
 
-def test_what_the_source_has_removed_stays_removed(tmp_path):
+def test_a_sources_own_alpha_counts_as_in_a_render(tmp_path):
     own = np.full(footage.SIZE[::-1], 255, np.uint8)
     own[:, :60] = 0
     source = footage.save(tmp_path / "cut.png", np.dstack([footage.screen_frame(0), own]))
     alpha = Previewer(source, tmp_path).layers(Settings(choke=-4), 0)["alpha"]
-    assert not alpha[:, :60].any() and alpha[70, 70] == 255
+    [matte] = matte_video(source, choke=-4)
+    assert not alpha[:, :50].any() and np.array_equal(alpha, np.rint(255 * matte.alpha))
 
 
 def test_a_click_is_previewed_as_it_renders_and_is_carried_to_other_frames(tmp_path):
