@@ -14,7 +14,7 @@ Layers = dict[Layer, np.ndarray]  # display-referred uint8; the foreground is st
 Size = tuple[int, int]  # width and height
 Layout = dict[Layer, tuple[int, int, int, int]]  # each panel's left, top, width and height
 
-_BLOCK = 16  # panels start on the codecs' blocks, so that none bleeds into the next
+_BLOCK = 16  # panels start on the codecs' blocks, at least one apart, so that none bleeds into the next
 
 
 class Still(NamedTuple):
@@ -28,7 +28,7 @@ def lay_out(sizes: Mapping[Layer, Size]) -> Layout:
     column, at, layout = first[0] >= first[1], 0, Layout()
     for layer, (width, height) in sizes.items():
         layout[layer] = (0, at, width, height) if column else (at, 0, width, height)
-        at += _whole_blocks(height if column else width)
+        at += _whole_blocks(height if column else width) + _BLOCK
     return layout
 
 
@@ -41,7 +41,11 @@ def join_panels(layers: Layers, layout: Layout) -> np.ndarray:
         if layer in ("alpha", "foreground"):
             cover = cv2.cvtColor(layers["alpha"], cv2.COLOR_GRAY2RGB)
             rgb = cover if layer == "alpha" else cv2.multiply(rgb, cover, scale=1 / 255)
-        picture[top : top + high, left : left + wide] = rgb
+        # A browser reads a little past a panel when it scales it, and must find its edge repeated there.
+        above, before = min(top, _BLOCK // 2), min(left, _BLOCK // 2)
+        room = picture[top - above : top + high + _BLOCK // 2, left - before : left + wide + _BLOCK // 2]
+        below, after = room.shape[0] - above - high, room.shape[1] - before - wide
+        room[:] = cv2.copyMakeBorder(rgb, above, below, before, after, cv2.BORDER_REPLICATE)
     return picture
 
 

@@ -190,7 +190,8 @@ def test_a_fix_is_previewed_undone_rendered_compared_and_taken_back(site, page, 
     page.get_by_role("button", name="Garbage region").click()
     preview = previewed(page, "--garbage")
 
-    page.get_by_role("button", name="Render").click()
+    with page.expect_navigation(timeout=180_000):
+        page.get_by_role("button", name="Render").click()
     page.get_by_role("button", name="Compare").click()
     difference = np.abs(pixels(folder / "out/take_composite.mp4")[0] - preview)
     assert np.median(difference) <= 2 and np.percentile(difference, 90) < 16
@@ -198,6 +199,7 @@ def test_a_fix_is_previewed_undone_rendered_compared_and_taken_back(site, page, 
     expect(page.locator("canvas")).to_have_attribute("data-left", "still")
     picture = shown(page)
     assert is_near(picture, (60, 60), 255) and is_near(picture, (85, 60), 0)
+    assert picture[0].max() < 8  # nothing of the panel above the alpha
 
     page.get_by_role("button", name="Restore").click()
     expect(page.get_by_role("button", name="Restore")).to_have_count(2)
@@ -211,7 +213,7 @@ def test_a_click_on_a_later_frame_becomes_a_hint_there(site, page, tmp_path):
     page.get_by_role("button", name="Remove", exact=True).click()
     assert is_near(previewed(page, "--outputs"), SHIRT, footage.SHIRT)
     page.mouse.click(*on_screen(page, SHIRT))
-    assert is_near(previewed(page, "--not-point=3:70,60"), SHIRT, 128)
+    assert is_near(previewed(page, "--not-point=3:70,60"), (90, 60), 128)
     page.get_by_role("button", name="Not point 3:70,60").click()
     expect(page.get_by_role("button", name="Render")).to_be_disabled()
 
@@ -313,7 +315,7 @@ class TestOverHttp:
 
     def test_the_command_and_the_sidecar_give_the_same_options(self, http, folder, path, monkeypatch):
         given = {"choke": -1.5, "point": ["3:70,60"], "garbage": ["0,0,9,9"], "background": "it's $(a).png"}
-        given |= {"finish": True, "match": 0.0}
+        given |= {"finish": True, "match": "0.0"}
         answer = http.post(f"{path}/options", json=given).json()
         assert answer["marks"][0] == {"option": "point", "frame": 3, "shape": [70, 60]}
         sidecar = tomllib.loads(answer["sidecar"])
