@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from matting_core.parsing import AMOUNT, Option
+from matting_core.parsing import AMOUNT, Option, Polygon
 from tasks.options import MACHINE_OPTIONS, RENDER_OPTIONS, Machine, Options, describe
 
 Widget = Literal["slider", "switch", "select", "checkboxes", "list", "text"]
@@ -54,6 +54,7 @@ def marks(options: Options) -> list[dict[str, Any]]:
         for item in items if option.repeats and option.kind.separator else ():
             for parsed in option.parse(item):
                 frame, shape = parsed if option.hint else (None, parsed)
+                shape = shape.corners if isinstance(shape, Polygon) else shape
                 if not isinstance(shape, Path):
                     found.append({"option": name, "frame": frame, "shape": shape})
     return found

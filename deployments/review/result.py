@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from deployments.review.listing import Entry, State
 from matting_core.errors import InputError
+from matting_core.settings import whole_output
 from tasks.job import Job
 from tasks.options import Machine
 from tasks.results.approval import is_approved
@@ -47,7 +48,8 @@ class StoredResult:
     @property
     def options(self) -> dict[str, Any]:
         """The options that would make this result again."""
-        return self.manifest.options | {"outputs": list(self.manifest.outputs)}
+        outputs = list(dict.fromkeys(map(whole_output, self.manifest.outputs)))
+        return self.manifest.options | {"outputs": outputs}
 
     @property
     def chosen_subjects(self) -> list[str]:

@@ -15,7 +15,7 @@ from matting_core.media.probe import probe
 from matting_core.media.read import Picture, read
 from matting_core.media.source import Source
 from matting_core.media.yuv import resized
-from matting_core.settings import OPTIONS, Settings
+from matting_core.settings import Settings
 
 READING_OPTIONS = ("fps", "input_transfer", "input_range")  # those that say how a source is read
 LAYOUT_OPTIONS = ("canvas", "scale", "position")  # with any of these, the composite does not line up with it
@@ -24,7 +24,7 @@ LAYOUT_OPTIONS = ("canvas", "scale", "position")  # with any of these, the compo
 _OUTPUTS: dict[Layer, tuple[str, ...]] = {
     "foreground": ("foreground.mov", "foreground.png", "png", "exr", "foreground.webm"),
     "alpha": ("alpha.mkv", "alpha.png", "alpha.mp4", "trimap.mkv", "trimap.png"),
-    "composite": ("composite.png", "composite.mp4", "composite.mov", "review.mp4"),
+    "composite": ("composite.png", "composite.mov", "composite.mp4", "review.mp4"),
 }
 
 
@@ -111,8 +111,9 @@ def open_rendered(
     if not tracks.keys() - {"source"}:
         raise InputError("none of the result's outputs is there any more")
     matte = tracks.get("foreground") or tracks.get("alpha")
-    moved = any(getattr(settings, name) != OPTIONS[name].default for name in LAYOUT_OPTIONS)
-    choices: tuple[Layer, ...] = ("foreground", "source") if moved else ("foreground", "composite", "source")
+    choices: tuple[Layer, ...] = (
+        ("foreground", "source") if settings.laid_out else ("foreground", "composite", "source")
+    )
     fitting = (it for it in choices if matte and it in tracks and tracks[it].displayed == matte.displayed)
     return Rendered(tracks, len(frames), next(fitting, None))
 

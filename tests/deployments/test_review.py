@@ -314,10 +314,16 @@ class TestOverHttp:
         assert not any("backgrounds" in name for name in folder.files())
 
     def test_the_command_and_the_sidecar_give_the_same_options(self, http, folder, path, monkeypatch):
-        given = {"choke": -1.5, "point": ["3:70,60"], "garbage": ["0,0,9,9"], "background": "it's $(a).png"}
+        given = {
+            "choke": -1.5,
+            "point": ["3:70,60"],
+            "garbage": ["0,0,9,9,0,9~2"],
+            "background": "it's $(a).png",
+        }
         given |= {"finish": True, "match": "0.0"}
         answer = http.post(f"{path}/options", json=given).json()
         assert answer["marks"][0] == {"option": "point", "frame": 3, "shape": [70, 60]}
+        assert answer["marks"][1]["shape"] == [[0, 0], [9, 9], [0, 9]]
         sidecar = tomllib.loads(answer["sidecar"])
         assert Options.parse(sidecar).given() == given and sidecar["feather"] == 0
 
