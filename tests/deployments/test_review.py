@@ -172,7 +172,8 @@ def test_a_fix_is_previewed_undone_rendered_compared_and_taken_back(site, page, 
 
     page.get_by_role("button", name="Place the subject").click()
     page.mouse.click(*on_screen(page, (40, 72)))
-    previewed(page, "--position=0.25,0.75")
+    placed = previewed(page, "--position=0.25,0.75")
+    assert is_near(placed, (40, 85), footage.SHIRT) and is_near(placed, (100, 70), (0, 0, 255))
     page.get_by_role("button", name="Undo").click()
 
     page.get_by_role("button", name="Garbage region").click()
