@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.rendering import render
 
-ROUNDS = 2
+ROUNDS = 3
 CASES = {
     "plain": {},
     "--finish": {"finish": True},

@@ -117,7 +117,7 @@ class Settings:
     outputs: tuple[Output, ...] = option(
         (),
         choice(Output, several=True),
-        "Files to write. By default alpha.mp4, with composite.mp4 if there is a background "
+        "Files to write. By default alpha.mp4, with composite.mp4 if there is a background or a layout, "
         "and foreground.mov if not.",
     )
     exr_layers: tuple[ExrLayer, ...] = option(

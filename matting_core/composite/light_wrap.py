@@ -29,23 +29,22 @@ def glow(background: np.ndarray) -> np.ndarray:
     return cv2.resize(small, background.shape[1::-1])
 
 
-def wrap(foreground: np.ndarray, alpha: np.ndarray, light: np.ndarray, amount: float) -> np.ndarray:
-    """The straight HxWx3 foreground, with `light`, which is the background's `glow`, over its edge."""
+def wrap(foreground: np.ndarray, alpha: np.ndarray, light: np.ndarray, amount: float) -> None:
+    """Put `light`, the background's `glow`, over the edge of a straight HxWx3 foreground, in place."""
     size, sigma = _reduced(alpha.shape)
     solid = ramp(to_float(resized(alpha, size, cv2.INTER_AREA)), *_SOLID)
     kernel = _kernel(sigma)
     near = cv2.sepFilter2D(solid, -1, kernel, kernel, borderType=cv2.BORDER_REPLICATE)
     weight = cv2.min(cv2.resize(to_depth(_weight(near, amount), alpha.dtype), alpha.shape[::-1]), alpha)
-    run, result = math.gcd(alpha.size, 8), foreground.copy()
+    run = math.gcd(alpha.size, 8)
     edge = np.flatnonzero((weight > 0).ravel().view(f"u{run}") > 0)
     if len(edge):
-        own, lit = (picture.reshape(-1, run, 3).take(edge, 0) for picture in (result, light))
-        mix_runs(result, edge, cv2.max(own, lit), own, weight)
-    return result
+        own, lit = (picture.reshape(-1, run, 3).take(edge, 0) for picture in (foreground, light))
+        mix_runs(foreground, edge, cv2.max(own, lit), own, weight)
 
 
 def wrap_on_device(foreground: Tensor, alpha: Tensor, light: Tensor, amount: float) -> Tensor:
-    """As `wrap`, but in floats of the same scale."""
+    """The foreground as `wrap` leaves it, but in floats of the same scale."""
     size, sigma = _reduced(alpha.shape)
     solid = ramp(F.interpolate(alpha[None, None] / white(alpha), size[::-1], mode="area"), *_SOLID)
     kernel = torch.from_numpy(_kernel(sigma)).to(alpha.device, non_blocking=True)
@@ -59,7 +58,7 @@ def wrap_on_device(foreground: Tensor, alpha: Tensor, light: Tensor, amount: flo
 
 def _weight(near: Values, amount: float) -> Values:
     """From the share of its surroundings that is solid: `amount` on the outline, and 0 far from it."""
-    return amount * (1.001 * (1 - abs(2 * near - 1)) - 0.001).clip(0, 1)
+    return amount * ramp(abs(2 * near - 1), 0.96, 0)
 
 
 def _reduced(shape: tuple[int, ...]) -> tuple[tuple[int, int], float]:

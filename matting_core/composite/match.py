@@ -16,7 +16,7 @@ _WARM, _GREEN = np.array([1.0, 0.0, -1.0]), np.array([-0.5, 1.0, -0.5])  # the a
 _WARMTH_LIMITS, _TINT_LIMITS = (-0.07, 0.14), (-0.03, 0.01)
 _GAIN_LIMITS = (0.55, 1.1)
 _CAST_SHARE = 0.65  # of a scene's cast that is taken for its light's, and not for the colour of its things
-_DARKEST_GREY = 0.1  # a picture whose darkest part is brighter has no black, rather than a lifted one
+_DARKEST_GREY = 0.07  # a picture whose darkest part is brighter has no black, rather than a lifted one
 
 
 class Tones(NamedTuple):
@@ -57,8 +57,7 @@ def grade(subject: Tones, background: Tones, amount: float, encoding: Encoding) 
     balance = np.exp(warmth * _WARM + tint * _GREEN)
     white = gain * balance / (balance @ _LUMA)
     white /= max(white.max() * subject.high, 1)  # so that no highlight is clipped
-    own, wanted = (min(tones.black, _DARKEST_GREY) for tones in (subject, background))
-    black = own / 2 if subject.black > _DARKEST_GREY else own  # whose darkest part may be no black at all
+    black, wanted = (min(tones.black, _DARKEST_GREY) for tones in (subject, background))
 
     greys = np.repeat(np.linspace(0.05, 0.85, 17, dtype=np.float32)[None, :, None], 3, 2)
     matched = wanted * balance + (greys - black) / (1 - black) * (white - wanted * balance)

@@ -15,6 +15,7 @@ from matting_core.composite.layout import Placement
 from matting_core.composite.light_wrap import wrap, wrap_on_device
 from matting_core.media.yuv import resized
 from matting_core.ops.levels import white
+from matting_core.ops.regions import around
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,10 @@ class Treatment:
             foreground = cv2.transform(foreground, np.column_stack([np.diag(gain), offset * white(alpha)]))
         if self.placement:
             foreground, alpha = _placed(foreground, alpha, self.placement)
-        return foreground if glow is None else wrap(foreground, alpha, glow, self.light_wrap), alpha
+        if glow is not None:
+            foreground = foreground if self.placement or self.grade is not None else foreground.copy()
+            wrap(foreground, alpha, glow, self.light_wrap)
+        return foreground, alpha
 
     def on_device(self, foreground: Tensor, alpha: Tensor, glow: Tensor | None) -> tuple[Tensor, Tensor]:
         """As `on_host`, but colour that was changed is left as floats of the same scale."""
@@ -59,14 +63,16 @@ def _placed(foreground: np.ndarray, alpha: np.ndarray, placement: Placement) -> 
     size = placement.columns.length, placement.rows.length
     if not all(size):
         return colour, cover
-    if size != alpha.shape[::-1]:
-        shares = cv2.cvtColor(alpha, cv2.COLOR_GRAY2RGB)
-        premultiplied = cv2.multiply(foreground, shares, scale=1 / white(alpha))
-        foreground, alpha = (resized(layer, size, cv2.INTER_LINEAR) for layer in (premultiplied, alpha))
-        shares = cv2.cvtColor(alpha if alpha.dtype == np.uint8 else alpha + 1e-12, cv2.COLOR_GRAY2RGB)
-        foreground = cv2.divide(foreground, shares, scale=white(alpha))
     shown, target = placement.overlap
-    colour[target], cover[target] = foreground[shown], alpha[shown]
+    if size == alpha.shape[::-1]:
+        colour[target], cover[target] = foreground[shown], alpha[shown]
+        return colour, cover
+    premultiplied = cv2.multiply(foreground, cv2.cvtColor(alpha, cv2.COLOR_GRAY2RGB), scale=1 / white(alpha))
+    premultiplied, alpha = (resized(layer, size, cv2.INTER_LINEAR)[shown] for layer in (premultiplied, alpha))
+    cover[target], box = alpha, around(alpha, 0, 1)
+    if (shares := alpha[box]).size:
+        shares = cv2.cvtColor(shares if shares.dtype == np.uint8 else shares + 1e-12, cv2.COLOR_GRAY2RGB)
+        cv2.divide(premultiplied[box], shares, colour[target][box], white(alpha))
     return colour, cover
 
 

@@ -144,7 +144,7 @@ class SubjectMeter:
 
 def _is_stale(last: Sample, frame: int, rgb: np.ndarray, measured: np.ndarray, clip: Clip) -> bool:
     """Whether a second has passed since the last sample, or something has moved outside its subject's box."""
-    moved = to_float(cv2.absdiff(rgb, measured)).max(2) > _MOVED
+    moved = to_float(np.maximum.reduce(cv2.split(cv2.absdiff(rgb, measured)))) > _MOVED
     rows, columns = (
         slice(round(extent.start * length), round(extent.stop * length))
         for extent, length in zip((last.down, last.across), moved.shape, strict=True)

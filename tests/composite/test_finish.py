@@ -37,7 +37,7 @@ def test_dusk_darkens_and_warms_a_subject_and_its_own_light_leaves_it():
 
 
 def test_haze_lifts_a_subjects_black():
-    assert graded([0.02] * 3, background_tones(0.08 + 0.9 * SCENERY)) == pytest.approx([0.1] * 3, abs=0.01)
+    assert graded([0.02] * 3, background_tones(0.04 + 0.9 * SCENERY)) == pytest.approx([0.062] * 3, abs=0.005)
 
 
 def test_a_subjects_cast_is_read_from_its_whites_and_not_from_its_skin():
@@ -68,11 +68,14 @@ def test_light_wraps_only_the_edge_and_only_from_a_brighter_background():
     alpha, foreground = np.zeros((540, 400), np.uint8), np.full((540, 400, 3), 60, np.uint8)
     alpha[100:, 100:300] = 255
     alpha[400:, 300:], foreground[400:, 300:] = 100, 0  # a shadow
-    lit = wrap(foreground, alpha, glow(np.full_like(foreground, 220)), 1)[..., 0]
+    before = foreground.copy()
+    wrap(foreground, alpha, glow(np.zeros_like(foreground)), 1)
+    assert np.array_equal(foreground, before)
+    wrap(foreground, alpha, glow(np.full_like(foreground, 220)), 1)
+    lit = foreground[..., 0]
     assert 180 < lit[200, 100] <= 220 and (np.diff(lit[200, 100:120].astype(int)) <= 0).all()
     assert (lit[115:, 115:285] == 60).all()  # down to the frame's edge, which is no outline
     assert not lit[420:, 315:].any()
-    assert np.array_equal(wrap(foreground, alpha, glow(np.zeros_like(foreground)), 1), foreground)
 
 
 @pytest.mark.parametrize("amount", [0.4, 1])

@@ -1,12 +1,17 @@
 """Laid-out and finished composites, and what else is handed over, through the whole pipeline."""
 
+import shutil
+from fractions import Fraction
+
 import av
 import numpy as np
 import OpenEXR
 import pytest
 
 from matting_core.errors import InputError
-from matting_core.media.color import DISPLAY, to_linear
+from matting_core.media.color import DISPLAY, Encoding, convert, to_depth, to_linear, view
+from matting_core.media.probe import probe
+from matting_core.media.read import read_first
 from matting_core.ops.device import PROFILES
 from matting_core.pipeline import framing
 from tests.footage import SHIRT, decode, encode, save, screen_clip, screen_frame, times
@@ -76,6 +81,35 @@ def test_an_accelerators_way_gives_the_same_finished_composite(tmp_path, monkeyp
     plain = decode(*render(source, "composite.mp4", **options))
     monkeypatch.setitem(PROFILES, "cpu", PROFILES["cuda"])
     assert abs(decode(*render(source, "composite.mp4", **options)).astype(int) - plain).mean() < 2.5
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
+@pytest.mark.parametrize("canvas", ["75x131", "1:1"])
+def test_anamorphic_hdr_is_finished_on_square_pixels_and_letterboxed_in_the_review(tmp_path, canvas):
+    def anamorphic(_, video):
+        video.cctx.sample_aspect_ratio = Fraction(2)
+
+    frame = to_depth(convert(screen_frame(0), DISPLAY, Encoding("hlg", "bt2020")), np.uint16)
+    tags = {"layout": "yuv420p10le", "matrix": "BT2020", "tags": (9, 9, 18)}
+    source = encode(tmp_path / "a.mov", [frame] * 2, prepare=anamorphic, **tags)
+    options = {"background": save(tmp_path / "b.png", clutter()), "finish": True, "canvas": canvas}
+    outputs = "composite.mov", "composite.mp4", "review.mp4", "exr"
+    prores, hevc, review, _ = render(source, *outputs, exr_layers="plate", **options)
+    for path in (prores, hevc):
+        clip = probe(path)
+        assert (clip.pixel_aspect, clip.encoding.transfer, clip.bits) == ("1", "hlg", 10)
+        shirt = view(read_first(path, clip).rgb, clip.encoding)[-19, 30:45].mean(0)
+        assert 255 * shirt == pytest.approx(SHIRT, abs=30)
+    panel = decode(review)[0, :, -640:]
+    assert panel[:, 8:200].max() < 8 and panel[:, 300:340].mean() > 60
+
+
+def test_finishing_leaves_the_other_outputs_as_they_were(tmp_path):
+    source = save(tmp_path / "a.png", screen_frame(0))
+    plain, _, lit = render(source, "foreground.png") + render(
+        source, "composite.png", "png", background="white", light_wrap=1
+    )
+    assert np.array_equal(decode(plain, "rgba"), decode(lit, "rgba"))
 
 
 def test_composite_png_needs_a_single_frame(tmp_path):
