@@ -47,6 +47,8 @@ def previews(folder, source, frame, added, removed):
         "feather": {"feather": 4},
         "despill": {"despill": 0.5},
         "garbage box": {"garbage": [(0, 0, 200, 200)]},
+        "place and finish": {"canvas": "9:16", "position": "left", "finish": True},
+        "scale": {"canvas": "9:16", "position": "left", "finish": True, "scale": 0.8},
         "click to remove": {"not_point": f"{index}:{removed}"},
         "click to add": {"point": f"{index}:{added}", "subject": chosen},
     }
@@ -80,14 +82,14 @@ def long_list(folder):
             cpu = cpu_seconds(servers.server_of(process)) - cpu
             print(f"{name}: {time.perf_counter() - clock:.2f} s, {cpu:.2f} s of the server's CPU", flush=True)
 
-        with served(f"taking in {CLIPS} new results"):
-            servers.wait_for(lambda: f"All <b>{CLIPS}</b>" in api.get(f"{site}/review").text, 600, every=1)
+        servers.wait_for(lambda: f"All <b>{CLIPS}</b>" in api.get(f"{site}/review").text, 600, every=1)
+        for number in (1, 50, 100):
+            with served(f"page {number} of the list, over HTTP"):
+                api.get(f"{site}/review?page={number}").raise_for_status()
         with servers.browser_page(site, 1440, 900) as page:
-            for number in (1, 50, 100):
-                with served(f"page {number} of the list in Chromium"):
-                    page.goto(f"{site}/review?page={number}", wait_until="domcontentloaded")
-                with served("its thumbnails"):
-                    page.wait_for_load_state("load")
+            page.goto(f"{site}/review?page=2")  # the browser is still starting
+            with served("page 1 in Chromium, with its thumbnails"):
+                page.goto(f"{site}/review")
 
 
 def cpu_seconds(pid):

@@ -95,7 +95,7 @@ class TestWithAPassword:
             page.goto(f"{site}/deployments/deployment/{deployment(api, 'clip')['id']}/run")
             page.get_by_role("textbox", name="source").fill(f"{source}\n")
             page.get_by_role("textbox", name="destination").fill(str(s3 / "out"))
-            page.get_by_role("textbox", name="Background").fill("#2040ff")
+            page.get_by_role("textbox", name=re.compile("^Background(?! Transfer)")).fill("#2040ff")
             page.get_by_role("button", name="Select Outputs").click()
             page.get_by_role("option", name="composite.mp4").click()
             page.keyboard.press("Escape")
