@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path, PurePath
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import matting_core
 from matting_core.errors import InputError
@@ -50,6 +50,7 @@ class Job:
     made_by: Literal["run", "sweep"]
     overwrite: bool
     max_versions: int | None = None  # of the earlier results to keep; None for all
+    whole_clip: Place | None = None  # the folder of the whole clip's result, if this part is beside it
 
     @classmethod
     def for_run(
@@ -93,17 +94,19 @@ class Job:
         source, start = (f"/{place}".replace("\\", "/") for place in (self.source, self.destination))
         return posixpath.relpath(source, start)
 
+    @property
+    def identified(self) -> dict[str, Any]:
+        """The options that were given, with each file's identity in place of its path."""
+        return map_files(self.options.given(), lambda name: _identify(self.inputs[name]))
+
     @cached_property
     def recipe(self) -> Recipe:
-        def identify(file: Pinned) -> str:
-            return digest(file.name, file.version)
-
-        values = map_files(self.options.given(), lambda name: identify(self.inputs[name]))
+        values = self.identified
         values.pop("outputs", None)
         curve = [values.pop("background_transfer")] if "background_transfer" in values else []
         look = [(name, values.pop(name)) for name in COMPOSITE_OPTIONS if name in values]
         background = digest(values.pop("background", ""), *curve, *look)
-        return Recipe(source=identify(self.source), matte=digest(values), background=background)
+        return Recipe(source=_identify(self.source), matte=digest(values), background=background)
 
     def locations(self, names: Iterable[str]) -> list[str]:
         """The full paths or URLs of names below the destination."""
@@ -155,7 +158,8 @@ class Job:
             return None
         if not (frames := self.options.settings(Path).frames) or _covers(frames, earlier.frames):
             return None
-        return replace(self, destination=self.destination / f"{self.stem}_frames_{frames[0]}-{frames[1]}")
+        folder = self.destination / f"{self.stem}_frames_{frames[0]}-{frames[1]}"
+        return replace(self, destination=folder, whole_clip=self.destination)
 
     def check_same_footage(self, earlier: Result | None) -> None:
         """Fail if `earlier` is the result of other footage with the same name.
@@ -183,6 +187,10 @@ class Job:
         ):
             cause = "other options" if earlier.recipe.source == self.recipe.source else "an earlier source"
             raise InputError(f"{self.manifest} holds a result made from {cause}; --overwrite replaces it")
+
+
+def _identify(file: Pinned) -> str:
+    return digest(file.name, file.version)
 
 
 def _covers(outer: tuple[int, int], inner: tuple[int, int] | None) -> bool:

@@ -35,17 +35,12 @@ from matting_core.pipeline.matting import ClipMatter, RawMatte
 from matting_core.pipeline.plan import Plan, needs_framings, plan
 from matting_core.pipeline.render import preview_composite
 from matting_core.pipeline.shots import find_shots
-from matting_core.settings import COMPOSITE_OPTIONS, HINTS, OPTIONS, Settings
+from matting_core.pipeline.stages import AFTER_ANALYSIS, AFTER_MATTING
+from matting_core.settings import HINTS, OPTIONS, Settings
 from matting_core.subject.shot import Shot
 from matting_core.tracking.store import Folder
 
-# An option that is in neither list runs every stage again, which is slow but right.
-_AFTER_MATTING = (
-    *("background", "background_transfer", "outputs", "exr_layers", "separate", "frames", "start_frame"),
-    *("clip_black", "clip_white", "choke", "feather", "shadows", "keep", "garbage"),
-    *COMPOSITE_OPTIONS,
-)
-_AFTER_ANALYSIS = ("despill", "clean_plate")
+_AFTER_MATTING = (*AFTER_MATTING, "separate", "frames")
 
 
 class _NeedsAnalysis(Exception):
@@ -107,18 +102,18 @@ class Previewer:
         return self._clip(_reading(settings))
 
     def _shots_at(self, settings: Settings, index: int) -> tuple[list[Shot], Folder]:
-        return self._shots(_without(settings, (*_AFTER_MATTING, *_AFTER_ANALYSIS)), index)
+        return self._shots(_without(settings, (*_AFTER_MATTING, *AFTER_ANALYSIS)), index)
 
     def _measure(self, settings: Settings, planned: Plan, index: int) -> tuple[Framing, ...]:
         shots, store = self._shots_at(settings, index)
-        key = _without(settings, (*_AFTER_MATTING, *_AFTER_ANALYSIS)), settings.keep, settings.garbage, *shots
+        key = _without(settings, (*_AFTER_MATTING, *AFTER_ANALYSIS)), settings.keep, settings.garbage, *shots
         if key not in self._framings:
             clip = self._probed(settings)
             self._framings[key] = measure_framings(self.source, clip, planned, shots, store, settings)
         return self._framings[key]
 
     def _analysis_for(self, settings: Settings) -> CachedAnalysis:
-        return self._analysis(_without(settings, (*_AFTER_MATTING, *_AFTER_ANALYSIS, *HINTS)))
+        return self._analysis(_without(settings, (*_AFTER_MATTING, *AFTER_ANALYSIS, *HINTS)))
 
     def _start_analysis(self, settings: Settings) -> CachedAnalysis:
         shutil.rmtree(self.folder / "analysis", ignore_errors=True)

@@ -7,22 +7,15 @@ from itertools import islice
 from matting_core.matte.packing import Packed, pack, unpack
 from matting_core.media.transfer import upload
 from matting_core.pipeline.matting import ClipMatter, RawMatte
-from matting_core.tracking.store import Store, read_arrays, write_arrays
+from matting_core.tracking.store import Store, mattes_name, read_arrays, write_arrays
 
 BLOCK = 48  # frames in a file
-PREFIX = "mattes-"
 
 
 def is_worth_storing(matter: ClipMatter) -> bool:
     """A key at `fast` is made about as quickly as it is read back, and deep mattes would be large."""
     dear = matter.settings.quality == "best" or any(shot.kept for shot in matter.shots)
     return dear and matter.store.lasting and not matter.clip.deep and matter.clip.frames > 1
-
-
-def name_prefix(despill: float) -> str:
-    """How the names of the mattes with this despill begin. The store is for one value of all else that
-    decides them."""
-    return f"{PREFIX}{despill:g}-"
 
 
 def stored_mattes(matter: ClipMatter, frames: range) -> Generator[RawMatte, None, None]:
@@ -51,7 +44,7 @@ def _blocks(frames: range) -> Iterator[range]:
 
 
 def _name(matter: ClipMatter, block: range) -> str:
-    return f"{name_prefix(matter.settings.despill)}{block.start}-{block.stop}"
+    return f"{mattes_name(matter.settings.despill)}{block.start}-{block.stop}"
 
 
 def _read(store: Store, name: str) -> list[Packed] | None:

@@ -14,7 +14,7 @@ BLOCK = 120  # frames whose masks are kept together
 
 
 class Store(Protocol):
-    """Named blobs, each there whole or not at all. A store serves one source with one set of options."""
+    """Named blobs, each there whole or not at all. A store serves one analysis of one source."""
 
     lasting: bool  # it outlasts the render, so that a later one can use what is in it
 
@@ -72,6 +72,11 @@ def read_arrays(store: Store, name: str) -> dict[str, np.ndarray] | None:
 def block_name(first: int, frame: int) -> str:
     """The name of the block that holds `frame`, in a shot whose masks begin at `first`."""
     return f"masks-{frame - (frame - first) % BLOCK}"
+
+
+def mattes_name(despill: float) -> str:
+    """How the names of the stored mattes with this despill begin."""
+    return f"mattes-{despill:g}-"
 
 
 def read_masks(store: Store, first: int, frames: range, kind: str = "kept") -> Iterator[np.ndarray]:

@@ -1,4 +1,4 @@
-"""The core's store, kept in the destination beside a render's chunks."""
+"""The core's store, kept in the destination."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +10,7 @@ from tasks.storage.place import Place
 class CachedStore:
     """Files in the destination, with a copy on this machine in case another run finishes and clears them."""
 
-    lasting = False
+    lasting = True
 
     def __init__(self, place: Place, folder: Path) -> None:
         self.place, self.copy = place, Folder(folder)

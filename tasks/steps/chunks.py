@@ -22,6 +22,7 @@ from matting_core.settings import Settings
 from matting_core.subject.shot import Shot
 from tasks.job import Job, engine
 from tasks.results.manifest import Record
+from tasks.steps.analysis import analysis_place
 from tasks.steps.cached_store import CachedStore
 from tasks.storage.local import LocalPlace
 from tasks.storage.pinned import digest
@@ -68,8 +69,8 @@ class Workspace:
     folder: Path
 
     def subject_store(self, job: Job) -> CachedStore:
-        """Where the shots and their subjects' masks are kept."""
-        return CachedStore(job.chunks / "subjects", self.folder / "subjects")
+        """Where the shots, their subjects' masks and the mattes that are dear are kept."""
+        return CachedStore(analysis_place(job), self.folder / "subjects")
 
     def folder_for(self, chunk: range) -> Path:
         return self.folder / "chunks" / str(chunk.start)

@@ -31,6 +31,7 @@ from tasks.results.outcome import Outcome
 from tasks.results.publish import check_names_are_free, discard_chunks, recover_result, replace_result
 from tasks.results.versions import delete_surplus_versions
 from tasks.steps import chunks
+from tasks.steps.analysis import discard_other_analyses, read_shots, write_shots
 from tasks.steps.cached_store import CachedStore
 from tasks.steps.chunks import ChunkRecord, PreparedJob, Workspace
 from tasks.steps.isolation import call_in_child
@@ -41,9 +42,7 @@ T = TypeVar("T")
 
 step = task(cache_policy=NO_CACHE, persist_result=False)
 
-SHOTS = "shots.json"
 FRAMINGS = "framings.json"
-_shots = TypeAdapter(list[Shot])
 _framings = TypeAdapter(tuple[Framing, ...])
 
 
@@ -85,15 +84,15 @@ def probe_clip(job: Job, workspace: Workspace, earlier: Manifest | None) -> tupl
 def find_subjects(job: Job, workspace: Workspace, clip: Clip, plan: Plan, progress: Progress) -> list[Shot]:
     """Find each shot's screen or subject. A subject's masks are stored in the destination for the chunks."""
     store, scratch = workspace.subject_store(job), workspace.folder / "propagation"
-    if kept := store.read(SHOTS):
-        return _shots.validate_json(kept)
+    if kept := read_shots(job, plan.frames, store):
+        return kept
     _call(job, keep_freed_memory)
     arguments = workspace.source, clip, workspace.settings, plan.frames, store, scratch
     shots = _call(job, find_shots, *arguments, report=progress.report)
     if scratch.exists():
         shutil.rmtree(scratch)
         job.verify()
-        store.write(SHOTS, _shots.dump_json(shots))
+        write_shots(shots, store)
     return shots
 
 
@@ -157,6 +156,7 @@ def publish(
     job, manifest = prepared.job, build_manifest(prepared, records, earlier, progress.seconds)
     manifest, version, deleted = replace_result(job, manifest, joined, earlier)
     discard_chunks(job)
+    discard_other_analyses(job)
     if manifest == earlier and is_protected(job, earlier):
         return Outcome(
             job.source.name, "skipped", APPROVED, manifest, job.locations(manifest.outputs.values())

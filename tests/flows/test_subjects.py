@@ -41,7 +41,8 @@ def test_a_sweep_takes_hints_from_sidecars_and_marks_what_to_check(s3, balls, tm
     assert overlaps(first_mask(s3 / "out/clicked/take.mp4"), disc((190, 80))) > 0.9
     assert ["check this" in reason for _, _, reason in summary.rows()] == [False, False, True]
     assert manifest(s3 / "out/nothing/take.mp4")["shots"][0]["status"] == "check this"
-    assert not [name for name in (s3 / "out").files() if name.endswith(".npz")]
+    kept = {name.rpartition("/")[2] for name in (s3 / "out").files() if name.endswith(".npz")}
+    assert kept == {"masks-0.npz", "mattes-1-0-2.npz"}
 
 
 def test_a_run_shows_its_choice_and_a_number_mends_it(s3, balls, monkeypatch):
