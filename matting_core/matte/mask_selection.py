@@ -42,19 +42,15 @@ def drop_object(keyed: Matte, logits: np.ndarray) -> Matte:
 
 def drop_room(keyed: Matte, rough: RoughMattes, without_screen: Callable[[np.ndarray], Matte]) -> Matte:
     """Where the subject reaches the room, no key tells them apart, and the screen beside it is seldom well
-    lit. So it has no more alpha than `without_screen(logits)`, a matte that is made from a mask; but loose
-    hair far from the room is left to the key."""
+    lit. So it has no more alpha than `without_screen(logits)`, a matte that is made from a mask; but far
+    from the room, the subject's inside and its loose hair are left to the key."""
     beside = ramp(cv2.dilate(rough.room, np.ones((5, 5), np.uint8)), 0.3, 0.6) * (rough.garbage < 1)
     if not (beside * rough.kept).max() > 0.5:
         return keyed
     mask = logit(cv2.resize(rough.kept, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)) - OUTLINE
     near = ramp(distance_to(rough.room > 0.5) / max(rough.room.shape), *NEAR_ROOM)
-    return _limited(
-        keyed,
-        without_screen(mask),
-        _enlarged(np.maximum(near, 1 - rough.strays), keyed),
-        unkeyed=_enlarged(beside, keyed),
-    )
+    weight = np.maximum(near, (1 - rough.strays) * ramp(rough.kept, 0.99, 0.9))
+    return _limited(keyed, without_screen(mask), _enlarged(weight, keyed), _enlarged(beside, keyed))
 
 
 def fill_core(keyed: Matte, logits: np.ndarray) -> Matte:
