@@ -35,7 +35,7 @@ from matting_core.ops.tiles import to_pixels
 
 CELLS = (2, 4, 6, 8, 12, 16)  # the sizes of cell that the network is run with, in pixels
 BOX_CELLS = 150  # about how many of them lie along the side of a square as large as the subject's box
-SECOND_OPINION = 0.6  # the weight of the larger network at `best`
+LARGER_SHARE = 0.6  # the weight of the larger network at `best`
 MARGIN, SNAP = 16, 8  # cells around that box; and the grid that it lies on, which is the encoder's stride
 
 
@@ -67,12 +67,12 @@ class NaturalMatter:
         network, part = self.networks.get(NaturalNetwork), picture[crop]
         matte = with_hints(network.with_cell(cell), part, hints)
         if self.best:
-            matte = self._with_second_opinion(
+            matte = self._with_larger_network(
                 average_with_mirrored(matte, _finer(network, part.flip(1), hints[:, ::-1], cell))
             )
         return _in_frame(matte, picture, crop)
 
-    def _with_second_opinion(self, matte: Matte) -> Matte:
+    def _with_larger_network(self, matte: Matte) -> Matte:
         """Averaged with what the larger network finds in a trimap around it. That one resolves finer hair but
         knows no real subjects, so it has no say where the two flatly disagree."""
         picture, top = matte.picture.cpu().numpy(), white(matte.alpha)
@@ -81,7 +81,7 @@ class NaturalMatter:
             picture, predict_trimap(self.networks.get(TrimapNetwork), picture, mask)
         )
         difference = (other.alpha.float() - matte.alpha) / top
-        return mix(matte, other, SECOND_OPINION * (1 - difference.square()).square())
+        return mix(matte, other, LARGER_SHARE * (1 - difference.square()).square())
 
 
 def _hints(

@@ -40,9 +40,9 @@ class RoughCells(NamedTuple):
 
 
 def reconcile(known: Tensor, rough: RoughCells, cells: Cells, plate: Tensor) -> Tensor:
-    """Nx2xhxw: how surely each cell is empty, and solid, from the network's `known` of the same form.
+    """Correct the network's `known` by the core and garbage mattes and the screen's colour.
 
-    `plate` is the Nx3xhxw screen behind the cells.
+    It and the result are Nx2xhxw: how surely each cell is empty, and solid. `plate` is the Nx3xhxw screen behind the cells.
     """
     along, across = compare_chroma(cells.samples.unflatten(1, (3, -1)), plate[:, :, None])
     alike, doubted = along * ramp(across.abs(), 0.4, 0.25), 1 - known[:, :1]

@@ -95,7 +95,7 @@ class ClipMatter:
                 elif shot.origin == "own alpha":
                     matte = from_alpha(np.asarray(shown), picture.alpha, engine.device)
                 elif not shot.kept:
-                    matte = screenless.mend(matte, index, shot)
+                    matte = screenless.matte_without_screen(matte, index, shot)
                 yield RawMatte(index, picture, matte)
                 del picture, shown, matte
 

@@ -37,9 +37,9 @@ class ScreenlessFrames:
     engine: MattingEngine
     _seen: dict[int, Segmentation] = field(default_factory=dict)
 
-    def mend(self, matte: Matte, index: int, shot: Shot) -> Matte:
-        """At the end of a fade, the last outline that was seen is held. In a cutaway, the subject is
-        matted."""
+    def matte_without_screen(self, matte: Matte, index: int, shot: Shot) -> Matte:
+        """The keyed `matte`, unless the screen is out of view. Then a black frame holds the last outline that
+        was seen, and a cutaway has its subject matted."""
         seen = matte.segmentation
         if seen is None or is_in_view(setup_of(seen, index, shot.setups), seen):
             return matte

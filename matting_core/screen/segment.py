@@ -10,7 +10,7 @@ from matting_core.media.yuv import Frame, resized
 from matting_core.models.networks import Networks
 from matting_core.models.segmenter import Segmenter, input_size
 from matting_core.ops.device import PROFILES
-from matting_core.screen.second_opinion import with_second_opinion
+from matting_core.screen.corrections import correct_segmentation
 from matting_core.screen.segmentation import Segmentation
 
 
@@ -39,7 +39,7 @@ def segment_batch(networks: Networks, pictures: list[np.ndarray]) -> list[Segmen
             drawn,
             float(present[0, 0]),
         )
-        found.append(with_second_opinion(seen, picture, networks))
+        found.append(correct_segmentation(seen, picture, networks))
     return found
 
 

@@ -12,7 +12,11 @@ LEVELS = 12  # of each primary, in a colour histogram
 
 
 def memory_inputs(sequence: FlowSequence, ends: tuple[np.ndarray, np.ndarray] | None) -> MemoryInputs:
-    """`ends` are the first and last frames' masks in 0..1. Without them, `anchors` is all 0."""
+    """The memory network's pictures, motion and anchors. `ends` are the first and last frames' masks in 0..1.
+
+    The anchors' six channels are both masks blended by time; each one warped to the frame, with the warp's
+    misfit; and the odds of a pixel's colour. Without `ends` they are all 0.
+    """
     pictures, backward, forward = sequence.pictures, sequence.backward, sequence.forward()
     before, after = ([object_motion(f[::2, ::2].copy()) for f in flows] for flows in (backward, forward))
     motion = np.concatenate([[after[0] * (-1, -1, 1), *before], [*after, before[-1] * (-1, -1, 1)]], 3)

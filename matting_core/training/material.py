@@ -35,7 +35,8 @@ def load_material(
     device: torch.device,
     mix: Mix = INTRICATE,
 ) -> Material:
-    """Squares of `size` pixels: the `photos`, so many drawn `figures`, and the cut-outs in `data`."""
+    """Load the `photos` and the cut-outs in `data`, and draw `figures` subjects, all as squares of `size`
+    pixels. It seeds `random` and torch."""
     random.seed(seed)
     torch.manual_seed(seed)
 

@@ -22,8 +22,8 @@ HIDDEN = 0.6  # of a subject's greatest width: more than feet ever cover of a fl
 BLACK = 0.04  # a letterbox is darker
 
 
-def with_second_opinion(seen: Segmentation, picture: np.ndarray, networks: Networks) -> Segmentation:
-    """`picture` is the thumbnail that was segmented."""
+def correct_segmentation(seen: Segmentation, picture: np.ndarray, networks: Networks) -> Segmentation:
+    """Correct the labels of painted walls, shadows, the room and desks. `picture` is the thumbnail."""
     color = seen.color
     if seen.present < SURE and (plain := painted_wall(seen)):
         seen, color = replace(seen, present=SURE), plain
