@@ -42,7 +42,7 @@ class RoughCells(NamedTuple):
 def reconcile(known: Tensor, rough: RoughCells, cells: Cells, plate: Tensor) -> Tensor:
     """Correct the network's `known` by the core and garbage mattes and the screen's colour.
 
-    It and the result are Nx2xhxw: how surely each cell is empty, and solid. `plate` is the Nx3xhxw screen behind the cells.
+    It and the result are Nx2xhxw: how surely each cell is empty, and solid. `plate` is the Nx3xhxw screen.
     """
     along, across = compare_chroma(cells.samples.unflatten(1, (3, -1)), plate[:, :, None])
     alike, doubted = along * ramp(across.abs(), 0.4, 0.25), 1 - known[:, :1]

@@ -15,6 +15,7 @@ WEDGE = 0.58  # cot 60°: on pure green this is "green at most the larger of red
 OWN_HUE = (0.1, 0.06)  # an excess that is surely the subject's own colour, and one that is only spill
 NO_HUE = (0.035, 0.02)  # an excess that may be a dull garment's, and one that is none
 RIM = 0.04  # of the frame's longer side: about how far spill wraps around a subject
+DARK = (0.28, 0.2)  # in what is this dark, such as black hair, a faint hue is the screen's flare
 LEAST_TOLERANCE = 0.2
 
 
@@ -58,8 +59,8 @@ def edge_limit(colour: Tensor, axes: Tensor, solid: Tensor, side: int) -> tuple[
     """The limit's strength and tolerance on Nx3xhxw cells, of which `solid` says how surely each is. The
     whole frame is `side` cells long.
 
-    It holds on hair and edges, unless the subject has the screen's hue just inside; and on a wider rim, if
-    the subject has none further in. There it tolerates no more of that hue than lies further in, so that red
+    It holds on hair, edges and dark parts, unless the subject has the screen's hue there; and on a wider
+    rim, if it has none further in. There it tolerates no more of that hue than lies further in, so that red
     hair does not end in olive.
     """
     inside, reach = -grow(-solid), max(2, round(RIM * side))
@@ -70,7 +71,9 @@ def edge_limit(colour: Tensor, axes: Tensor, solid: Tensor, side: int) -> tuple[
     hue, along, allowed = fill(parts, deep * inside, 2 * reach).split(1, 1)
     rim = (1 - deep) * ramp(hue, *NO_HUE) * ramp(_local_mean(deep, reach), 0, 0.05)
     tolerance = 1 - rim * not_own * (1 - (along / (allowed + 1e-3)).clamp(LEAST_TOLERANCE, 1))
-    return not_own * rim.maximum(1 - inside), tolerance
+    green = axes[:, 0].argmax(1).view(-1, 1, 1, 1) == 1  # on blue, what is dark and faintly so is denim
+    flared = ramp(colour.amax(1, keepdim=True), *DARK) * green
+    return not_own * rim.maximum(1 - inside).maximum(flared), tolerance
 
 
 def _local_mean(planes: Tensor, step: int) -> Tensor:
