@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from matting_core.matte.matte import Grid, Matte
 from matting_core.matte.reconcile import RoughCells, reconcile
 from matting_core.matte.refine import CoarseStage, Spill, refine_tiles
+from matting_core.matte.unmix import unmix
 from matting_core.matte.window import Window
 from matting_core.media.transfer import upload
 from matting_core.models.encoder_decoder import Coarse
@@ -104,8 +105,10 @@ def with_hints(network: NaturalNetwork, picture: Tensor, hints: np.ndarray) -> M
     coarse = network(cells, Hints(*planes.split(1, 1))).coarse
     known = ramp(coarse.trimap.softmax(1)[:, ::2], *NATURAL_KNOWN)
     known = known.where(_attached(known, planes[:, :1]), known.new_tensor([1, 0]).view(2, 1, 1))
-    solved = refine_tiles(network, padded, _without_screen(coarse, known))
-    return _mattes(network, [picture], solved, known, coarse.plate)[0]
+    solved = refine_tiles(network, padded, replace(_without_screen(coarse, known), colour=False))
+    (matte,) = _mattes(network, [picture], solved, known, coarse.plate)
+    unmix(matte, cells.mean)
+    return matte
 
 
 def _attached(known: Tensor, mask: Tensor) -> Tensor:

@@ -33,6 +33,7 @@ class CoarseStage:
     gain: Tensor  # Nx1x1x1: the network saw the frames this much brighter
     window: Window  # all beyond it is empty
     spill: Spill | None = None  # only on a screen
+    colour: bool = True  # whether the network gives the foreground, which is otherwise left as the picture
 
 
 def refine_tiles(
@@ -74,8 +75,9 @@ def refine_tiles(
         empty, solid = enlarged(known, tiles)[:, :, None].split(1, 1)
         cover = torch.addcmul(solid, 1 - empty - solid, soft).clamp_(max=1)
         tiles.paste(alpha, to_pixels(cover, alpha.dtype))
-        colour = torch.addcmul(trim(picture, halo // fold), refined.correction, (1 - solid) / gain)
-        write_foreground(tiles, colour)
+        if stage.colour:
+            colour = torch.addcmul(trim(picture, halo // fold), refined.correction, (1 - solid) / gain)
+            write_foreground(tiles, colour)
 
     if spill:
         for tiles in Tiles.where(any_in_tile(spill.present, tile // cell) & ~not_solid).batches(tile):

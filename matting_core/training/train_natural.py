@@ -13,7 +13,6 @@ from torch.nn import functional as F
 from matting_core.models import checkpoint
 from matting_core.models.natural import Hints, NaturalNetwork
 from matting_core.models.networks import Networks
-from matting_core.models.refinement import trim
 from matting_core.ops.cells import grow
 from matting_core.ops.device import precision
 from matting_core.ops.tiles import Tiles, any_in_tile, enlarge_tiles, to_planes
@@ -77,15 +76,15 @@ def train_natural(trainer: Trainer, data: Path, photos: Path, batch: int | None 
 
 
 def losses(network: NaturalNetwork, scenes: list[Scene]) -> dict[str, Tensor]:
-    """The losses by name. Trimaps are judged on every cell, and alpha and colour on some unknown tiles."""
+    """The losses by name. Trimaps are judged on every cell, and alpha on some unknown tiles."""
     device, cell = network.detail.weight.device, network.cell
-    pictures, subjects, hints, exact = (
+    pictures, alphas, hints, exact = (
         torch.from_numpy(np.stack(part)).to(device) for part in zip(*scenes, strict=True)
     )
     exact = exact.float()[:, None, None, None]
     outline, coarse = network(network.cells(pictures), Hints(*hints.permute(0, 3, 1, 2).split(1, 1)))
 
-    cover = F.avg_pool2d(subjects[:, None, ..., 3].contiguous(), cell)
+    cover = F.avg_pool2d(alphas[:, None], cell)
     empty, solid = (grow(cover) < 0.015).float(), (grow(1 - cover) < 0.02).float()
     classes = torch.cat([empty, 1 - empty - solid, solid], 1)
     belief = coarse.trimap.log_softmax(1)
@@ -97,11 +96,11 @@ def losses(network: NaturalNetwork, scenes: list[Scene]) -> dict[str, Tensor]:
         "trimap": -0.25 * (classes * belief).sum(1).mean(),
         "side": -1.5 * wrong_side.sum(1).mean(),
     }
-    return named | _edge_losses(network, pictures, subjects, coarse.guide, band, exact)
+    return named | _edge_losses(network, pictures, alphas, coarse.guide, band, exact)
 
 
 def _edge_losses(
-    network: NaturalNetwork, pictures: Tensor, subjects: Tensor, guide: Tensor, band: Tensor, exact: Tensor
+    network: NaturalNetwork, pictures: Tensor, alphas: Tensor, guide: Tensor, band: Tensor, exact: Tensor
 ) -> dict[str, Tensor]:
     tile, cell, halo, fold = network.tile, network.cell, network.refine.halo, network.refine.fold
     span, ring = tile // cell, math.ceil(halo / cell + 0.5)
@@ -130,7 +129,7 @@ def _edge_losses(
             cut(guide.permute(0, 2, 3, 1), span, ring), cell // fold, (ring * cell - halo) // fold
         )
     refined = network.refine(picture, guides)
-    true_colour, alpha = to_planes(cut(subjects, tile, 0), fold).split(3, 1)
+    alpha = to_planes(cut(alphas[..., None], tile, 0), fold)
     weight = F.interpolate(
         cut(band.permute(0, 2, 3, 1), span, 0).permute(0, 3, 1, 2), scale_factor=cell / fold
     )[:, None]
@@ -138,16 +137,10 @@ def _edge_losses(
     weight = weight * (0.8 + 0.2 * exact) / (weight.mean() + 0.05)
 
     error = clamped_error(refined.alpha, alpha).clamp(-1.5, 1.5)
-    colour = trim(picture, halo // fold) + refined.correction
-    # A faint pixel's colour counts for more than its alpha, or hair would keep the background's.
-    colour_error = (colour * alpha - true_colour).abs() / (alpha + 0.02).sqrt()
-    # What is wrongly kept at least keeps its own colour.
-    drift = refined.correction.abs() * (0.01 + 0.3 * (alpha > 0.98))
     flat = F.pixel_shuffle((error * weight * exact).flatten(1, 2), fold)
     return {
         "alpha": (error.abs() * weight).mean(),
         "squared": 0.15 * (error.square() * weight).mean(),
         "coarse": 0.15 * (clamped_error(refined.coarse_alpha, alpha).abs() * weight).mean(),
         "gradient": 0.5 * (flat.diff(dim=2).abs().mean() + flat.diff(dim=3).abs().mean()),
-        "foreground": 2.5 * ((colour_error * exact + drift) * weight).mean(),
     }

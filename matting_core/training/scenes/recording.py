@@ -18,13 +18,13 @@ def motion_kernel(canvas: Canvas, cell: int, most: float) -> np.ndarray:
 
 
 def random_grade(canvas: Canvas) -> np.ndarray:
-    """A 4x4 matrix on premultiplied RGBA that changes exposure, white balance, saturation and black."""
-    grade = np.eye(4)
+    """A 3x4 affine map of RGB that changes exposure, white balance, saturation and black."""
+    grade = np.eye(3, 4)
     saturation = canvas.uniform(0, 0.7) if canvas.chance(0.12) else canvas.uniform(0.8, 1.2)
     exposure = canvas.log_uniform(0.25, 0.8) if canvas.chance(0.1) else canvas.uniform(0.8, 1.05)
     tint = canvas.tint(0.2 if canvas.chance(0.2) else 0.04)
-    grade[:3, :3] = (saturation * np.eye(3) + (1 - saturation) / 3) * exposure * (tint / tint.max())[:, None]
-    grade[:3, 3] = canvas.chance(0.2) * canvas.uniform(0, 0.15)
+    grade[:, :3] = (saturation * np.eye(3) + (1 - saturation) / 3) * exposure * (tint / tint.max())[:, None]
+    grade[:, 3] = canvas.chance(0.2) * canvas.uniform(0, 0.15)
     return grade
 
 

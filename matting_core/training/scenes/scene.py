@@ -21,9 +21,9 @@ class Scene(NamedTuple):
     """All are float32. Pictures are in 0..1."""
 
     picture: np.ndarray  # HxWx3
-    subject: np.ndarray  # HxWx4, premultiplied
+    alpha: np.ndarray  # HxW
     hints: np.ndarray  # hxwx2 on cells: the mask and the trimap
-    exact: bool  # it is a composite, so that the subject's edge and colour are truly known
+    exact: bool  # it is a composite, so that the subject's edge is truly known
 
 
 @dataclass
@@ -56,9 +56,11 @@ class SceneBuilder:
         if not exact and canvas.chance(0.15):
             kernel = motion_kernel(canvas, self.cell, 3)
             picture, subject = cv2.filter2D(picture, -1, kernel), cv2.filter2D(subject, -1, kernel)
-        grade = random_grade(canvas)
-        picture, subject = cv2.transform(picture, grade[:3]), cv2.transform(subject, grade)
-        return Scene(recorded(canvas, picture), subject, self._hints(subject[..., 3], other), exact)
+        picture, alpha = (
+            recorded(canvas, cv2.transform(picture, random_grade(canvas))),
+            cv2.extractChannel(subject, 3),
+        )
+        return Scene(picture, alpha, self._hints(alpha, other), exact)
 
     def _subject(self) -> np.ndarray:
         canvas = self.canvas
@@ -167,7 +169,7 @@ class SceneBuilder:
         """A mask; a trimap in its place, as users paint; or both, where part of the picture is ruled out."""
         canvas = self.canvas
         cells = Canvas(canvas.width // self.cell, canvas.height // self.cell, canvas.random)
-        size, alpha = (cells.width, cells.height), np.ascontiguousarray(alpha)
+        size = cells.width, cells.height
         if canvas.chance(0.12):
             trimap = painted_trimap(cells, alpha)
             return cv2.merge([trimap, trimap])
