@@ -34,7 +34,7 @@ from matting_core.ops.threads import parallel_map
 from matting_core.ops.tiles import to_pixels
 
 CELLS = (2, 4, 6, 8, 12, 16)  # the sizes of cell that the network is run with, in pixels
-BOX_CELLS = 150  # about how many of them lie along the side of a square as large as the subject's box
+SUBJECT_CELLS, BOX_CELLS = 13_000, 45_000  # about how many cover the subject, and at most its box
 LARGER_SHARE = 0.6  # the weight of the larger network at `best`
 MARGIN, SNAP = 16, 8  # cells around that box; and the grid that it lies on, which is the encoder's stride
 
@@ -112,7 +112,9 @@ def _doubled(picture: Tensor) -> Tensor:
 def _subject_box(mask: np.ndarray, shape: Sequence[int]) -> tuple[Crop, int]:
     """The part of a frame that the network is shown, and the size of its cells."""
     low, high = np.array(corners(mask > 0))[:, ::-1] * shape[:2]
-    wanted = np.prod(high - low) ** 0.5 / BOX_CELLS
+    # The area changes less than the box as limbs move, and a change of cell shows as a flicker.
+    area, box = (mask > 0).mean() * shape[0] * shape[1], np.prod(high - low)
+    wanted = max(area / SUBJECT_CELLS, box / BOX_CELLS) ** 0.5
     cell = min(CELLS, key=lambda cell: abs(np.log(cell / wanted)))
     starts = np.maximum(low / cell - MARGIN, 0) // SNAP * SNAP * cell
     stops = np.ceil((high / cell + MARGIN) / SNAP) * SNAP * cell
