@@ -30,7 +30,9 @@ from matting_core.screen.seeds import screen_seeds, seed_creases
 DIMMEST = 0.3  # for the network, a darker frame, as in a fade, or a darker screen is brightened to this
 SPILL_FLOOR = 0.006  # less than this is left alone, so that most of a subject keeps its exact colour
 KNOWN = (0.4, 0.7)  # the confidence at which a cell starts to be known, and at which it wholly is
-NATURAL_KNOWN = (0.5, 0.85)
+NATURAL_KNOWN = (0.5, 0.85)  # the same with no screen
+SURE = 0.5  # of a mask in -1..1
+HAZE = 0.028  # with no screen, fainter alpha is the network's doubt and not hair
 
 
 @torch.inference_mode()
@@ -103,18 +105,27 @@ def with_hints(network: NaturalNetwork, picture: Tensor, hints: np.ndarray) -> M
     padded, cells = _reduce(network, [picture])
     planes = pad(upload([hints], picture.device), network.tile // network.cell, 0).permute(0, 3, 1, 2)
     coarse = network(cells, Hints(*planes.split(1, 1))).coarse
-    known = ramp(coarse.trimap.softmax(1)[:, ::2], *NATURAL_KNOWN)
-    known = known.where(_attached(known, planes[:, :1]), known.new_tensor([1, 0]).view(2, 1, 1))
-    solved = refine_tiles(network, padded, replace(_without_screen(coarse, known), colour=False))
+    known = _settled(coarse.trimap, planes[0, 0])[None]
+    stage = replace(_without_screen(coarse, known), colour=False, faintest=HAZE)
+    solved = refine_tiles(network, padded, stage)
     (matte,) = _mattes(network, [picture], solved, known, coarse.plate)
     unmix(matte, cells.mean)
     return matte
 
 
-def _attached(known: Tensor, mask: Tensor) -> Tensor:
-    """hxw bool: the cells that are joined to the mask. Elsewhere a twig or a crease can pass for a hair."""
-    something, inside = (plane[0, 0].cpu().numpy() for plane in (known < 1, mask > 0))
-    return torch.from_numpy(joined_to(something, inside)).to(known.device)
+def _settled(logits: Tensor, mask: Tensor) -> Tensor:
+    """2xhxw: how surely each cell is empty, and solid, from 1x3xhxw trimap logits and the hxw mask in -1..1.
+
+    What is not joined to the mask is empty: there a twig or a crease can pass for a hair. What is unsettled
+    but wholly inside the mask is solid: there a badge of the wall's colour can pass for a gap.
+    """
+    empty, solid = known = ramp(logits.softmax(1)[0, ::2], *NATURAL_KNOWN)
+    something, unsettled, inside, sure = (
+        torch.stack([empty < 1, solid < 1, mask > 0, mask > SURE]).cpu().numpy()
+    )
+    detached, enclosed = ~joined_to(something, inside), unsettled & ~joined_to(unsettled, ~sure)
+    decided = torch.from_numpy(np.stack([detached, enclosed])).to(known.device)
+    return decided.float().where(decided.any(0), known)
 
 
 def _without_screen(coarse: Coarse, known: Tensor) -> CoarseStage:

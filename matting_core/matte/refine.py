@@ -34,6 +34,7 @@ class CoarseStage:
     window: Window  # all beyond it is empty
     spill: Spill | None = None  # only on a screen
     colour: bool = True  # whether the network gives the foreground, which is otherwise left as the picture
+    faintest: float = ALPHA_NOISE  # less alpha than this becomes none
 
 
 def refine_tiles(
@@ -71,7 +72,7 @@ def refine_tiles(
     for tiles in Tiles.where(not_empty & not_solid).batches(tile):
         picture, gain = to_planes(tiles.cut(padded, tile, halo), fold), stage.gain[tiles.frame, None]
         refined = network.refine((picture * gain).clamp_(max=1), enlarged(guides, tiles, halo))
-        soft = ramp(refined.alpha if refine else refined.coarse_alpha, ALPHA_NOISE, 1 - ALPHA_NOISE)
+        soft = ramp(refined.alpha if refine else refined.coarse_alpha, stage.faintest, 1 - ALPHA_NOISE)
         empty, solid = enlarged(known, tiles)[:, :, None].split(1, 1)
         cover = torch.addcmul(solid, 1 - empty - solid, soft).clamp_(max=1)
         tiles.paste(alpha, to_pixels(cover, alpha.dtype))

@@ -2,18 +2,24 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
+import torch
+from torch.nn import functional as F
 
 from matting_core.errors import InputError
-from matting_core.matte.averaging import average_with_mirrored
+from matting_core.matte.averaging import average_with_mirrored, premultiplied, with_premultiplied
 from matting_core.matte.matte import Matte
 from matting_core.matte.passes import on_screen, with_trimap
 from matting_core.media.transfer import upload
 from matting_core.models.networks import Networks
+from matting_core.ops.trimaps import UNKNOWN
 from matting_core.screen.core_and_garbage import core_and_garbage
 from matting_core.screen.segment import segment, thumbnail
 from matting_core.screen.setups import find_setups
 from matting_core.settings import Color
+
+ENLARGED, LARGE = 1.5, 2_500_000  # a factor, and the pixels from which that would take too much memory
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,8 @@ class TrimapMatter:
     def matte(self, frame: np.ndarray, trimap: np.ndarray, screen: Color | None = None) -> Matte:
         """`solve`, with the foreground despilled if the frame shows a screen."""
         matte, network = self.solve(frame, trimap), self.networks.matting("best")
+        if self.best:
+            matte = self._with_other_views(matte, frame, trimap)
         seen = segment(self.networks, thumbnail(frame))
         setups = find_setups([(0, seen)], screen)
         if not setups or network.layout == "paper":
@@ -34,6 +42,18 @@ class TrimapMatter:
         (keyed,) = on_screen(network, [matte.picture], [rough], self.despill)
         agreed = (keyed.alpha > matte.alpha / 3)[..., None]
         return replace(matte, foreground=keyed.foreground.where(agreed, matte.foreground))
+
+    def _with_other_views(self, matte: Matte, frame: np.ndarray, trimap: np.ndarray) -> Matte:
+        """The mean with the mattes of the frame transposed and, unless it is large, enlarged."""
+        transposed = self.solve(frame.swapaxes(0, 1), trimap.T)
+        views = [premultiplied(matte), premultiplied(transposed).mT]
+        if trimap.size < LARGE:
+            size = [round(ENLARGED * length) for length in trimap.shape[::-1]]
+            picture = cv2.resize(frame, size, interpolation=cv2.INTER_CUBIC)
+            enlarged = self.solve(picture, cv2.resize(trimap, size, interpolation=cv2.INTER_NEAREST_EXACT))
+            reduced = F.interpolate(premultiplied(enlarged), trimap.shape, mode="bilinear", antialias=True)
+            views.append(reduced.where(torch.from_numpy(trimap == UNKNOWN).to(reduced.device), views[0]))
+        return with_premultiplied(matte, torch.stack(views).mean(0))
 
     def solve(self, frame: np.ndarray, trimap: np.ndarray, refine: bool = True) -> Matte:
         """The network's matte for an HxW uint8 trimap. Without `refine`, alpha is its first stage's."""
