@@ -19,7 +19,7 @@ _UNFINISHED = {"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 
 
 @contextmanager
-def live_command() -> Iterator[None]:
+def hold_liveness_lock() -> Iterator[None]:
     """Hold a lock that tells a starting `serve` that this command's runs are alive."""
     path = _locks() / f"{time.time()}_{uuid4().hex}"
     try:

@@ -33,7 +33,7 @@ def prefect_session(meanwhile: Callable[[], object] = lambda: None) -> Iterator[
             temporary_settings,
         )
 
-        from deployments.dead_runs import live_command
+        from deployments.dead_runs import hold_liveness_lock
         from tasks.results.server import is_server_outage
 
         gc.freeze()
@@ -51,7 +51,7 @@ def prefect_session(meanwhile: Callable[[], object] = lambda: None) -> Iterator[
             check_server()
         stack.callback(EventsWorker.drain_all, timeout=10)
         stack.callback(APILogWorker.drain_all, timeout=10)
-        stack.enter_context(live_command())
+        stack.enter_context(hold_liveness_lock())
 
         def abort_on_outage(record: logging.LogRecord) -> bool:
             """Prefect logs a run's error, then spends minutes on telling a server that is gone."""

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 def fails_plainly(function: Callable[P, T]) -> Callable[P, T]:
-    """Wrap a flow's function. Its caller still gets the exception, which Prefect raises from the state.
+    """Make a flow end as Failed with a readable message. Prefect still raises the exception for its caller.
 
     The parameters are validated here, so that a bad option reads the same: set `validate_parameters=False`.
     """

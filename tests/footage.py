@@ -1,5 +1,6 @@
 """Small test clips from real encoders. Colour is converted by swscale, not by the code under test."""
 
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import av
@@ -65,7 +66,14 @@ def screen_clip(path, frames=12, size=SIZE, gop=250, sound=True, screen=GREEN, *
     return encode(path, pictures, gop=gop, sound=["aac"] if sound is True else sound or [], **options)
 
 
-def encode(
+def encode(*arguments, **keywords):
+    """`_encode` in a thread of its own. Run as root, SVT-AV1 gives its caller's thread real-time priority,
+    and every server that this thread later started would starve the machine."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(_encode, *arguments, **keywords).result()
+
+
+def _encode(
     path, pictures, *, codec="libx264", layout="yuv420p", options=None, rate=25, gop=250, tick=None,
     stamps=None, matrix="ITU709", tags=(1, 1, 1), full_range=False, sound=(), metadata=None, container=None,
     prepare=None, fields=None, siting=None,

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from matting_core.models.nldf import SaliencyNetwork, saliency_map
@@ -12,6 +13,7 @@ from matting_core.tracking.interpolation import segment
 from matting_core.tracking.propagator import Propagator
 
 MOTION_RADIUS = 3  # frames on either side, over which motion is judged
+NOISE = 8  # levels of 255 by which a pixel that stands still may change
 
 
 class Attention(NamedTuple):
@@ -21,6 +23,7 @@ class Attention(NamedTuple):
     picture: np.ndarray
     salient: np.ndarray  # 0..1
     moving: np.ndarray  # 0..1
+    unchanged: np.ndarray  # bool
 
 
 def saliency_at(propagator: Propagator, frame: int) -> np.ndarray:
@@ -36,6 +39,21 @@ def motion_at(propagator: Propagator, frame: int, shot: range) -> np.ndarray:
     return 1 / (1 + np.exp(-logits[near.index(frame)]))
 
 
+def unchanged_at(propagator: Propagator, frame: int, shot: range) -> np.ndarray:
+    """HxW bool: what is the same a few frames before or after. Optical flow drags such background along with
+    a fast subject."""
+    others = {max(shot.start, frame - MOTION_RADIUS), min(shot[-1], frame + MOTION_RADIUS)} - {frame}
+    picture = propagator.picture(frame)
+    same = [cv2.absdiff(picture, propagator.picture(other)).max(2) < NOISE for other in others]
+    return np.any([np.zeros(picture.shape[:2], bool), *same], 0)
+
+
 def attention_at(propagator: Propagator, frame: int, shot: range) -> Attention:
     picture = propagator.picture(frame)
-    return Attention(frame, picture, saliency_at(propagator, frame), motion_at(propagator, frame, shot))
+    return Attention(
+        frame,
+        picture,
+        saliency_at(propagator, frame),
+        motion_at(propagator, frame, shot),
+        unchanged_at(propagator, frame, shot),
+    )

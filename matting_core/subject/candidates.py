@@ -42,6 +42,7 @@ SECONDARY, MOVING = 0.42, 0.15  # the least attention of a secondary subject, an
 # What is surely salient and touches a subject is added to it, if SAM was in doubt there or if it is large.
 SURELY_SALIENT, DOUBTFUL, GARMENT = 0.9, -2, 0.08  # a saliency, a logit, and a share of the subject's area
 MEMBER = (0.15, 0.8)  # the least and the most of a group that one of its members is
+STILL = 0.85  # of an object's pixels: if more are unchanged, it does not move
 DISTINCT = 0.6  # two candidates overlap less than this
 
 
@@ -145,8 +146,13 @@ class _Chooser:
             subjects, fit = _joined(subjects, subject), iou(covered, self.interest)
         if not subjects:
             return [], fit
-        subjects = self._completed([*subjects, *self._secondary(covered)][:MAX_CANDIDATES])
-        return subjects, fit
+        first, *further = *subjects, *self._secondary(covered)
+        further = [each for each in further if not self._is_scenery(each.region)]
+        return self._completed([first, *further][:MAX_CANDIDATES]), fit
+
+    def _is_scenery(self, region: np.ndarray) -> bool:
+        """Whether it is not salient and only seemed to move."""
+        return bool(self.view.salient[region].mean() < 0.5 and self.view.unchanged[region].mean() > STILL)
 
     def _completed(self, subjects: list[Candidate]) -> list[Candidate]:
         """With the parts that SAM left out because they lay beyond its box, or are of another material."""

@@ -47,12 +47,12 @@ def test_a_starting_serve_spares_the_runs_of_a_live_command(prefect_server):
     from prefect import get_client
     from prefect.states import Running
 
-    from deployments.dead_runs import crash_dead_runs, live_command
+    from deployments.dead_runs import crash_dead_runs, hold_liveness_lock
     from flows.clip import clip
 
     with get_client(sync_client=True) as client:
         dead = client.create_flow_run(clip, state=Running())
-        with live_command():
+        with hold_liveness_lock():
             live = client.create_flow_run(clip, state=Running())
             crash_dead_runs([])
         assert [client.read_flow_run(run.id).state_name for run in (dead, live)] == ["Crashed", "Running"]

@@ -72,3 +72,9 @@ def test_the_sheet_offers_each_of_two_that_touch_as_well_as_both():
     offered = np.array([matte_image(frame, subject=number).alpha > 0.5 for number in (1, 2, 3)])
     assert overlaps(matte_image(frame).alpha > 0.5, red | blue) > 0.9
     assert overlaps(offered, red).max() > 0.9 and overlaps(offered, blue & ~red).max() > 0.9
+
+
+def test_a_fast_subject_drags_no_background_along(tmp_path):
+    path = [(40 + 34 * frame, 72) for frame in range(6)]
+    found = masks(film(tmp_path / "a.mp4", (scene((RED, at)) for at in path)))
+    assert overlaps(found, np.array(list(map(disc, path)))).min() > 0.9
