@@ -36,7 +36,7 @@ def test_help_names_every_setting_and_imports_nothing_heavy():
     ("arguments", "words"),
     [
         ("run gone.mp4 out", "gone.mp4: there is no such file"),
-        ("run take.mp4 out --backgruond blur", "Did you mean '--background'"),
+        ("run take.mp4 out --backgruond blur", "Did you mean one of: '--background'"),
         ("run take.mp4 out --background beach.jpg", "beach.jpg: there is no such file"),
         ("run take.mp4 out --background #12", "--background must be a path, 'blur' or a colour"),
         ("run take.mp4 out --outputs alpha.mp4,matte.mov", "--outputs must be alpha.mp4, "),

@@ -117,6 +117,7 @@ def test_a_newcomer_signs_in_starts_a_render_and_sees_it_arrive(site, page, tmp_
         page.keyboard.press("Enter")
         expect(page.get_by_text(answer)).to_be_visible()
 
+    page.wait_for_load_state()  # of its script
     page.get_by_role("button", name="Render a clip").click()
     page.get_by_label("Footage").fill(str(tmp_path / HOSTILE))
     page.get_by_label("Folder for the results").fill(str(tmp_path / "out"))

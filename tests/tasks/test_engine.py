@@ -46,5 +46,7 @@ def test_everything_imported_is_declared():
     modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     foreign = {module.partition(".")[0] for module in modules} - {*PACKAGES, *sys.stdlib_module_names}
-    owners = packages_distributions()
-    assert [module for module in foreign if not declared & set(map(plain, owners[module]))] == []
+    owners = packages_distributions()  # which overlooks a module that is one compiled file
+    assert [
+        module for module in foreign if not declared & set(map(plain, owners.get(module, [module])))
+    ] == []
