@@ -24,7 +24,7 @@ from matting_core.media.read import Picture, read
 from matting_core.ops.threads import in_background, prefetch
 from tests import servers
 
-PLATES = ("screen-cat", "natural-alpaca")
+PLATES = ("screen-cat", "natural-woman", "natural-alpaca")
 OUTPUTS = ("alpha.mp4", "composite.mp4")
 
 

@@ -69,7 +69,9 @@ MOVIES = {
     "vp8.ogv": {"codec": "libvpx", "options": {"b": "20M", "qmax": "4"}, "sound": ["libopus"], **SD},
     "pal.dv": {"codec": "dvvideo", "size": (720, 576), "sound": False, **SD},
     "b-frames.wmv": {"codec": "mpeg4", "options": {"bf": "2"}, "sound": False, **SD},
-    "small-packets.mpg": {"codec": "mpeg2video", "options": {"bf": "2", "b": "100k", "qmax": "4"}, "sound": ["mp2"]},
+    "small-packets.mpg": {
+        "codec": "mpeg2video", "options": {"bf": "2", "b": "100k", "qmax": "4"}, "sound": ["mp2"],
+    },
     "h264.mpg": {"sound": False},
     "late-start.mp4": {"stamps": list(range(250, 290))},
     "variable.mp4": {"tick": Fraction(1, 600), "stamps": [20 * i + i * i // 3 for i in range(40)]},
