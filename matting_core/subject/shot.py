@@ -18,7 +18,7 @@ class Shot:
     setups: tuple[Setup, ...] = ()  # none if it has no screen
     kept: bool = False  # masks of its subject are in the store
     painted: bool = False  # those follow a mask that the user gave
-    dropped: bool = False  # and so are masks of what to take out of its key
+    dropped: bool = False  # masks of what to take out of its matte are in the store
     objects: int = 0  # with `separate`: how many have masks of their own in the store
     candidates: int = 0  # on its sheet
     chosen: tuple[int, ...] = ()

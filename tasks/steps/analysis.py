@@ -55,7 +55,7 @@ def discard_other_analyses(job: Job) -> None:
 
 
 def _complete_shots(place: Place) -> list[Shot]:
-    """None if any of their masks has been deleted."""
+    """The stored shots, or an empty list if any of their masks has been deleted."""
     shots = _shots.validate_json((place / SHOTS).read() or "[]")
     return shots if shots and _mask_files(shots) <= place.files().keys() else []
 
