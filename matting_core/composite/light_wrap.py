@@ -4,7 +4,6 @@ Near its outline the subject is mixed with the blurred background, wherever that
 background adds nothing, and no edge becomes brighter than what is behind it.
 """
 
-import math
 
 import cv2
 import numpy as np
@@ -12,8 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from matting_core.composite.blend import mix_runs
+from matting_core.composite.blend import mix
 from matting_core.media.color import to_depth, to_float
+from matting_core.media.runs import Runs
 from matting_core.media.yuv import resized
 from matting_core.ops.levels import Values, ramp, white
 
@@ -36,11 +36,9 @@ def wrap(foreground: np.ndarray, alpha: np.ndarray, light: np.ndarray, amount: f
     kernel = _kernel(sigma)
     near = cv2.sepFilter2D(solid, -1, kernel, kernel, borderType=cv2.BORDER_REPLICATE)
     weight = cv2.min(cv2.resize(to_depth(_weight(near, amount), alpha.dtype), alpha.shape[::-1]), alpha)
-    run = math.gcd(alpha.size, 8)
-    edge = np.flatnonzero((weight > 0).ravel().view(f"u{run}") > 0)
-    if len(edge):
-        own, lit = (picture.reshape(-1, run, 3).take(edge, 0) for picture in (foreground, light))
-        mix_runs(foreground, edge, cv2.max(own, lit), own, weight)
+    if edge := Runs(weight > 0):
+        own = edge.take(foreground)
+        edge.put(foreground, mix(cv2.max(own, edge.take(light)), own, edge.take(weight)))
 
 
 def wrap_on_device(foreground: Tensor, alpha: Tensor, light: Tensor, amount: float) -> Tensor:

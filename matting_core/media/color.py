@@ -4,7 +4,6 @@ Frames stay in the footage's own encoding. The networks need ordinary display-re
 HDR, log and EXR footage they are shown a *view*, and only what they change is carried back.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,10 +12,10 @@ import numpy as np
 
 from matting_core.media.curves import curve_of
 from matting_core.media.gamuts import gamut_matrix, luminance_weights
+from matting_core.media.runs import Runs
+from matting_core.media.strips import by_strips, strips
 from matting_core.media.tables import CodeTable, LightTable
-from matting_core.ops.regions import around
 
-STRIP = 16  # rows
 LEFT = (0.0, 0.5)  # the chroma siting of nearly all video, and of every output
 _KNEE = 0.8  # linear light above this is rolled off in a view
 _HLG_GAMMA = 1.2
@@ -72,14 +71,6 @@ def to_depth(values: np.ndarray, dtype: type | np.dtype) -> np.ndarray:
     return cv2.addWeighted(values, scale, values, 0, 0, dtype=kind).reshape(values.shape)
 
 
-def by_strips(function: Callable[..., np.ndarray], *pictures: np.ndarray) -> np.ndarray:
-    """Apply a pixelwise function a few rows at a time, so that its temporaries stay small and in cache."""
-    result = np.empty(pictures[0].shape, np.float32)
-    for top in range(0, len(result), STRIP):
-        result[top : top + STRIP] = function(*(picture[top : top + STRIP] for picture in pictures))
-    return result
-
-
 def srgb_encode(linear: np.ndarray) -> np.ndarray:
     return np.minimum(1.055 * np.maximum(linear, 0.0031308) ** (1 / 2.4) - 0.055, 12.92 * linear)
 
@@ -124,23 +115,28 @@ def carry_back(
 ) -> np.ndarray:
     """Make in `frame`, where alpha shows it, the change that turned its view `before` into `after`."""
     matrix, result = gamut_matrix(DISPLAY.gamut, encoding.gamut), frame.copy()
-    for top in range(0, len(frame), STRIP):
-        rows = slice(top, top + STRIP)
-        columns = around(alpha[rows], 0, 1)[1]
-        rgb, shown, wanted, cover = (picture[rows, columns] for picture in (result, before, after, alpha))
-        if not cover.size:
+    for rows in strips(frame.shape):
+        seen = alpha[rows] > 0
+        if not (seen.any() and (runs := Runs(seen, before[rows] != after[rows]))):
             continue
+        rgb, shown, wanted, cover = (runs.take(picture[rows]) for picture in (result, before, after, alpha))
         changed = (cover > 0) & (cv2.transform(cv2.absdiff(shown, wanted), np.ones((1, 3))) > 0)
-        old, new = _DISPLAY_LIGHT(shown), _DISPLAY_LIGHT(wanted)
-        change, edge = new - old, np.nonzero(changed & (cover < 1))
-        # Edges need the roll-off undone to lose a bright screen. In solid parts that would only
-        # magnify a slight despill until it dented the highlights.
-        solid, old, new = cover[edge][:, None] ** 8, _unroll(old[edge]), _unroll(new[edge])
-        # Nor may an edge whose estimate touches white come back as a spark.
-        change[edge] = solid * change[edge] + (1 - solid) * (np.minimum(new, np.maximum(old, 1)) - old)
-        light = to_linear(rgb, encoding) + cv2.transform(change, matrix)
-        cv2.copyTo(_from_linear(light, encoding), changed.view(np.uint8), rgb)
+        light = to_linear(rgb, encoding) + cv2.transform(_change_in_light(shown, wanted, cover), matrix)
+        runs.put(result[rows], cv2.copyTo(_from_linear(light, encoding), changed.view(np.uint8), rgb))
     return result
+
+
+def _change_in_light(before: np.ndarray, after: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """The linear light that was added to a view."""
+    old, new = _DISPLAY_LIGHT(before), _DISPLAY_LIGHT(after)
+    change, bright = new - old, np.flatnonzero(np.maximum(old, new) > _KNEE)
+    # Edges need the roll-off undone to lose a bright screen. In solid parts that would only
+    # magnify a slight despill until it dented the highlights.
+    solid, old, new = alpha.take(bright // 3) ** 8, _unroll(old.take(bright)), _unroll(new.take(bright))
+    # Nor may an edge whose estimate touches white come back as a spark.
+    at_edge = np.minimum(new, np.maximum(old, 1)) - old
+    change.put(bright, solid * change.take(bright) + (1 - solid) * at_edge)
+    return change
 
 
 def _roll_off(linear: np.ndarray) -> np.ndarray:

@@ -11,8 +11,9 @@ import cv2
 import numpy as np
 
 from matting_core.media.color import Encoding, to_float, white_level
+from matting_core.media.strips import covered_strips
 from matting_core.media.yuv import Yuv, chroma_grid, rgb_matrix, subsampling, yuv_matrix
-from matting_core.ops.regions import around
+from matting_core.ops.regions import Crop
 
 _ROW = 1024  # OpenCV samples at a grid of places, so they are laid out in rows
 
@@ -25,16 +26,10 @@ class Excursions(NamedTuple):
 
 def find_excursions(coded: Yuv, picture: np.ndarray, alpha: np.ndarray) -> Excursions | None:
     """What `picture`, the RGB of `coded`, has lost by clipping where `alpha` is solid or nearly so."""
-    rows, columns = box = around(alpha, 0, 1)
-    if not alpha[box].size:
+    found = [pixels for box in covered_strips(alpha) if (pixels := _clipped(picture, alpha, box)) is not None]
+    if not found:
         return None
-    white = white_level(picture.dtype)
-    margin = 1 if picture.dtype == np.uint8 else 1e-6
-    unclipped = cv2.inRange(picture[box], np.full(3, float(margin)), np.full(3, float(white - margin)))
-    found = cv2.findNonZero(cv2.subtract(cv2.inRange(alpha[box], 0.7 * white, white), unclipped))  # type: ignore[call-overload]
-    if found is None:
-        return None
-    x, y = found.reshape(-1, 2).T + np.array([[columns.start], [rows.start]], np.int32)
+    x, y = np.concatenate(found).T.copy()
     places = np.resize(cv2.merge([x[None], y[None]]).astype(np.float32), (-(-len(x) // _ROW), _ROW, 2))
     luma, *chroma = coded.planes
     on_chroma = cv2.transform(places, chroma_grid(coded))
@@ -63,6 +58,17 @@ def add_excursions(
         strict=True,
     ):
         plane[at] = np.rint(plane[at] + change).clip(reserved, 2**bits - 1 - reserved)
+
+
+def _clipped(picture: np.ndarray, alpha: np.ndarray, box: Crop) -> np.ndarray | None:
+    """Nx2: the x and y of the pixels in a box that are nearly solid and have a channel at black or white."""
+    rgb, white = picture[box], white_level(picture.dtype)
+    margin = 1 if picture.dtype == np.uint8 else 1e-6
+    if margin <= rgb.min() and rgb.max() <= white - margin:
+        return None
+    unclipped = cv2.inRange(rgb, np.full(3, float(margin)), np.full(3, float(white - margin)))
+    found = cv2.findNonZero(cv2.subtract(cv2.inRange(alpha[box], 0.7 * white, white), unclipped))  # type: ignore[call-overload]
+    return None if found is None else found.reshape(-1, 2) + np.array([box[1].start, box[0].start], np.int32)
 
 
 def _sample(plane: np.ndarray, places: np.ndarray) -> np.ndarray:

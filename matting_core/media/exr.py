@@ -12,10 +12,11 @@ import OpenEXR
 
 from matting_core.errors import BadFile
 from matting_core.media.clip import Clip, Margins
-from matting_core.media.color import STRIP, by_strips, to_float, to_linear
+from matting_core.media.color import to_float, to_linear
 from matting_core.media.gamuts import chromaticities, gamut_with
 from matting_core.media.output_frame import OutputFrame
 from matting_core.media.source import Source, check_size, open_file
+from matting_core.media.strips import by_strips, strips
 from matting_core.media.tables import to_half
 from matting_core.media.timecode import TIMECODE
 
@@ -163,8 +164,8 @@ def _premultiplied(finished: OutputFrame, clip: Clip) -> np.ndarray:
 
     colour, cover = finished.foreground, to_float(finished.alpha)
     rgba = np.empty((*cover.shape, 4), np.float16)
-    for top in range(0, len(rgba), STRIP):
-        rgba[top : top + STRIP] = pixels(colour[top : top + STRIP], cover[top : top + STRIP])
+    for rows in strips(rgba.shape):
+        rgba[rows] = pixels(colour[rows], cover[rows])
     if finished.excursions:
         x, y, lost = finished.excursions
         rgba[y, x] = pixels((to_float(colour[y, x]) + lost)[None], cover[y, x][None])[0]

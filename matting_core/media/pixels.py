@@ -12,8 +12,9 @@ from av.video.plane import VideoPlane
 from av.video.reformatter import ChromaLocation
 
 from matting_core.media.clip import Clip
-from matting_core.media.color import Encoding, by_strips, srgb_encode, to_depth
+from matting_core.media.color import Encoding, srgb_encode, to_depth
 from matting_core.media.excursions import Excursions, add_excursions
+from matting_core.media.strips import by_strips
 from matting_core.media.yuv import (
     MATRICES,
     Frame,

@@ -11,7 +11,8 @@ from functools import cache
 import cv2
 import numpy as np
 
-from matting_core.media.color import LEFT, STRIP, Encoding, to_depth, white_level
+from matting_core.media.color import LEFT, Encoding, to_depth, white_level
+from matting_core.media.strips import strips
 
 # Luma weights of red and blue, and the ITU-T H.273 number.
 MATRICES = {"bt709": (0.2126, 0.0722, 1), "bt601": (0.299, 0.114, 6), "bt2020": (0.2627, 0.0593, 9)}
@@ -96,21 +97,21 @@ def parts(planes: Sequence[np.ndarray], box: tuple[slice, ...]) -> list[np.ndarr
 def to_rgb(coded: Yuv, deep: bool) -> np.ndarray:
     """HxWx3 RGB, clipped at black and white: float32 if `deep`, else uint8."""
     matrix, grid = rgb_matrix(coded.encoding, coded.bits), chroma_grid(coded)
-    luma, *chroma = coded.planes
-
-    def rgb(rows: np.ndarray, top: int) -> np.ndarray:
-        if chroma[0].shape == luma.shape:
-            full = [plane[top : top + len(rows)] for plane in chroma]
+    dtype = np.float32 if deep or coded.bits > 8 else np.uint8
+    result, down = np.empty(coded.shape, dtype), subsampling(coded.planes)[1]
+    matrix = matrix * white_level(dtype)
+    for rows in strips(coded.shape, dtype):
+        luma, *chroma = (plane[rows] for plane in coded.planes)
+        if coded.planes[1].shape != coded.planes[0].shape:
+            first, last = max(rows.start // down - 2, 0), rows.stop // down + 2
+            moved = grid @ [[1, 0, 0], [0, 1, rows.start], [0, 0, 1]] - [[0, 0, 0], [0, 0, first]]
+            near = (plane[first:last].astype(dtype, copy=False) for plane in coded.planes[1:])
+            chroma = [_resample(plane, moved, luma.shape[::-1]) for plane in near]
+        yuv = cv2.merge([plane.astype(dtype, copy=False) for plane in (luma, *chroma)])
+        if dtype == np.uint8:
+            cv2.transform(yuv, matrix, result[rows])
         else:
-            moved = grid @ [[1, 0, 0], [0, 1, top], [0, 0, 1]]
-            full = [_resample(plane, moved, rows.shape[::-1]) for plane in chroma]
-        return cv2.transform(cv2.merge([rows, *full]), matrix * white_level(rows.dtype))
-
-    if not deep and coded.bits == 8:
-        return rgb(luma, 0)
-    chroma, result = [plane.astype(np.float32) for plane in chroma], np.empty(coded.shape, np.float32)
-    for top in range(0, len(luma), STRIP):
-        rgb(luma[top : top + STRIP].astype(np.float32), top).clip(0, 1, out=result[top : top + STRIP])
+            cv2.transform(yuv, matrix).clip(0, 1, out=result[rows])
     return result if deep else to_depth(result, np.uint8)
 
 

@@ -4,14 +4,15 @@ import ctypes
 import platform
 
 _libc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -2, -3, -8  # from malloc.h
+_TRIM_THRESHOLD, _TOP_PAD, _MMAP_MAX, _ARENA_MAX = -1, -2, -4, -8  # from malloc.h
 
 
 def keep_freed_memory() -> None:
     """Keep freed memory in the process from now on, since faulting it in again for each frame is slow."""
     if _libc:
-        for setting, megabytes in ((_TRIM_THRESHOLD, 512), (_TOP_PAD, 64), (_MMAP_THRESHOLD, 32)):
-            _libc.mallopt(setting, megabytes << 20)
+        _libc.mallopt(_MMAP_MAX, 0)  # or a block over 32 MB, such as a 4K frame, would be mapped afresh
+        _libc.mallopt(_TRIM_THRESHOLD, 2**30)
+        _libc.mallopt(_TOP_PAD, 2**26)
         _libc.mallopt(_ARENA_MAX, 1)  # only the first arena can be made to hand all of it back
 
 

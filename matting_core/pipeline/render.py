@@ -89,8 +89,6 @@ def render_chunk(
             for layers in batcher.map(partial(finish, outputs), composite_inputs(stack, outputs)):
                 write(layers)
                 del layers
-                if larger.large:
-                    release_memory()
         del writers, write
         release_memory()
 
