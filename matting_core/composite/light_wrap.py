@@ -4,7 +4,6 @@ Near its outline the subject is mixed with the blurred background, wherever that
 background adds nothing, and no edge becomes brighter than what is behind it.
 """
 
-
 import cv2
 import numpy as np
 import torch

@@ -2,7 +2,6 @@
 
 import io
 import warnings
-import zlib
 
 import numpy as np
 from PIL import Image, ImageCms
@@ -38,7 +37,6 @@ def gamut_of(profile: bytes) -> str | None:
     return gamut_with((xyz[:, :2] / xyz.sum(1, keepdims=True)).ravel().tolist())
 
 
-def embed_profile(png: bytes, deflated: bytes) -> bytes:
-    """Put an iCCP chunk after the 33 bytes of signature and header. Pillow cannot write 16-bit colour."""
-    chunk = b"iCCPICC\0\0" + deflated
-    return png[:33] + (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) + png[33:]
+def profile_chunk(deflated: bytes) -> dict[bytes, bytes]:
+    """A profile as PNG holds it."""
+    return {b"iCCP": b"ICC\0\0" + deflated}

@@ -11,7 +11,9 @@ from pathlib import Path
 import av
 
 from matting_core.media.clip import Clip
+from matting_core.media.hdr10 import hdr10_boxes
 from matting_core.media.matroska import PLACEHOLDER, set_display_size
+from matting_core.media.quicktime import describe_picture
 from matting_core.media.sound import carry_sound
 from matting_core.media.source import Source, create_container, exact, open_container
 
@@ -83,6 +85,8 @@ def _join_movie(
             )
         for packet in heapq.merge(*tracks, key=lambda packet: (packet.dts or 0) * packet.time_base):
             container.mux(packet)
+    if kind == "mov" and clip.hdr10:
+        describe_picture(target, hdr10_boxes(clip.hdr10))
     if anamorphic:
         shown = clip.without_overscan()
         set_display_size(target, shown.displayed_width, shown.height)

@@ -16,9 +16,11 @@ from av.video.codeccontext import VideoCodecContext
 from matting_core.media.clip import Clip
 from matting_core.media.color import DISPLAY, LEFT, Encoding, convert, to_depth
 from matting_core.media.exr import write_exr
-from matting_core.media.icc import embed_profile
+from matting_core.media.hdr10 import hdr10_chunks
+from matting_core.media.icc import profile_chunk
 from matting_core.media.output_frame import OutputFrame, Write
 from matting_core.media.pixels import pack_plain, pack_yuv
+from matting_core.media.png import with_chunks
 from matting_core.media.review import review_writer
 from matting_core.media.source import THREADS, create_container
 from matting_core.media.yuv import Frame
@@ -233,6 +235,8 @@ def _encode_png(spec: EncoderSpec, finished: OutputFrame, clip: Clip) -> bytes:
     assert isinstance(encoder, VideoCodecContext)
     _configure(encoder, frame, spec, clip)
     data = b"".join(map(bytes, encoder.encode(frame) + encoder.encode(None)))
-    if clip.icc_profile and frame.format.is_rgb:
-        return embed_profile(data, base64.b64decode(clip.icc_profile))
-    return data
+    if not frame.format.is_rgb:
+        return data
+    if clip.icc_profile:
+        return with_chunks(data, profile_chunk(base64.b64decode(clip.icc_profile)))
+    return with_chunks(data, hdr10_chunks(clip.hdr10))

@@ -110,7 +110,6 @@ def _probe_movie(source: Source, settings: Settings) -> tuple[Clip, av.VideoFram
             interlaced=any(each.interlaced_frame for each in opening),
             timecode=_tag(tags, "timecode", TIMECODE),
             reel=_tag(tags, "reel_name", re.compile(".+")) or "",
-            hdr10=read_hdr10(without_profile(frame)),
             track=video.index,
             sound_tracks=len(container.streams.audio),
         )
@@ -146,6 +145,7 @@ def _describe(
         alpha_channel=has_alpha_channel(frame),
         interlaced=False,
         encoding=encoding,
+        hdr10=read_hdr10(without_profile(frame)) if encoding.wide else {},
         timeline=Timeline(frames=1, rate=DEFAULT_FPS),
         assumed=tuple(assumed),
     )

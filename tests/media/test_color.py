@@ -28,6 +28,16 @@ def test_mid_grey_of_each_log_curve(transfer):
     assert light(GREY[transfer], transfer) == pytest.approx(0.18, abs=0.003)
 
 
+def test_canon_log_3_is_a_log_below_black_too():
+    codes = np.linspace(0, 1, 1024)  # Canon's formula, version 1.2
+    below = -(10 ** ((0.12783901 - codes) / 0.36726845) - 1) / 14.98325
+    above = (10 ** ((codes - 0.12240537) / 0.36726845) - 1) / 14.98325
+    scene = np.select(
+        [codes < 0.097465473, codes > 0.15277891], [below, above], (codes - 0.12512219) / 1.9754798
+    )
+    assert CURVES["clog3"][0](codes) == pytest.approx(0.9 * scene, rel=2e-5, abs=1e-6)
+
+
 @pytest.mark.parametrize(("transfer", "white"), [("hlg", 0.75), ("pq", 0.5807)])
 def test_hdr_reference_white(transfer, white):
     assert light(white, transfer) == pytest.approx(1, abs=0.005)

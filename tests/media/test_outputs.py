@@ -181,7 +181,8 @@ def test_the_smallest_frames_can_be_written(tmp_path, output, size, transfer):
     assert len(decode(deliver(source, output))) == 2
 
 
-def test_hdr10_metadata_is_carried(tmp_path):
+@pytest.mark.parametrize("output", ["composite.mp4", "composite.mov", "foreground.mov", "png"])
+def test_hdr10_metadata_is_carried(tmp_path, output):
     hdr10 = {
         "master-display": "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50)",
         "max-cll": "1000,400",
@@ -190,7 +191,9 @@ def test_hdr10_metadata_is_carried(tmp_path):
     source = screen_clip(
         tmp_path / "a.mp4", 3, codec="libx265", layout="yuv420p10le", tags=(9, 9, 16), options=stated
     )
-    assert probe(source).hdr10 == probe(deliver(source, "composite.mp4")).hdr10 == hdr10
+    clip = probe(result := deliver(source, output))
+    assert probe(source).hdr10 == clip.hdr10 == hdr10
+    assert [index_of(picture.rgb) for picture in read(result, clip, [range(3)])] == [0, 1, 2]
 
 
 @pytest.mark.parametrize(
