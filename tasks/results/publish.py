@@ -23,6 +23,7 @@ from tasks.storage.place import Place, StorageError, in_parallel
 from tasks.storage.working_folder import clear_dead_working_folders
 
 COMMIT = "commit.json"
+STAGES = "stages"
 STAGED_MANIFEST = "manifest.json"
 STAGED_VERSION = "earlier"
 GRACE_SECONDS = 3.0  # for a live run to get its own commit under way before another steps in
@@ -79,7 +80,7 @@ def replace_result(job: Job, manifest: Manifest, folder: Path, earlier: Manifest
     def upload(stage: Place) -> None:
         movies = new & outputs_among(new)
         for movie in movies:  # on this thread, where Cancel can interrupt a long upload
-            (stage / movie).take(folder / movie)
+            (stage / movie).take_resuming(folder / movie, job.scratch / STAGES)
         in_parallel(lambda frame: (stage / frame).take(folder / frame), new - movies)
 
     def still_wanted() -> bool:
@@ -170,7 +171,7 @@ def _input_within(job: Job, output: str) -> Place | None:
 
 
 def _stage(job: Job, name: str) -> Place:
-    return job.scratch / "stages" / name
+    return job.scratch / STAGES / name
 
 
 def _stage_version(job: Job, earlier: Manifest, displaced: set[str], folder: Place) -> None:
@@ -206,7 +207,7 @@ def _apply(job: Job, commit: Commit) -> None:
     job.failure.remove()
     leftovers = job.scratch.files()
     if Commit.load(job.scratch / COMMIT) == commit:  # no other stage can be committed while this one is
-        for name in {name.split("/")[1] for name in leftovers if name.startswith("stages/")}:
+        for name in {name.split("/")[1] for name in leftovers if name.startswith(f"{STAGES}/")}:
             (_stage(job, name) / STAGED_MANIFEST).remove()
         in_parallel(lambda name: (job.scratch / name).remove(), leftovers.keys() - {COMMIT})
         (job.scratch / COMMIT).remove()

@@ -103,6 +103,10 @@ class Place(ABC):
     def remove(self) -> None:
         """Delete this file if it exists."""
 
+    def take_resuming(self, path: Path, attempts: Self) -> None:
+        """`take`, going on from what an earlier run sent to this name in a folder of `attempts`."""
+        self.take(path)
+
     def move_folder(self, target: Self) -> None:
         in_parallel(lambda name: (self / name).move(target / name), self.files())
 

@@ -1,6 +1,8 @@
 """The two things that an object in S3 can be filled with: a local file, and another object."""
 
+import hashlib
 import mimetypes
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +16,15 @@ _COPIED_HEADERS = ("CacheControl", "ContentDisposition", "ContentEncoding", "Con
 class FileContent:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.size, self.identity = path.stat().st_size, self._identify()
+        self.size, self._status = path.stat().st_size, self._stat()
         kind, _ = mimetypes.guess_type(path)
         self.headers: dict[str, Any] = {"ContentType": kind} if kind else {}
+
+    @cached_property
+    def identity(self) -> str:
+        """A digest of the bytes, since the next run makes the file anew, under another path."""
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
     def send_whole(self, target: S3Object) -> None:
         target.call("put_object", Body=self.path.read_bytes(), **self.headers)
@@ -24,15 +32,17 @@ class FileContent:
     def send_part(self, target: S3Object, span: range, **part: Any) -> str:
         with self.path.open("rb") as file:
             file.seek(span.start)
-            return target.call("upload_part", Body=file.read(len(span)), **part)["ETag"]
+            data = file.read(len(span))
+        self.verify()  # or a later run might take this part for one of the bytes that were digested
+        return target.call("upload_part", Body=data, **part)["ETag"]
 
     def verify(self) -> None:
-        if self._identify() != self.identity:
+        if self._stat() != self._status:
             raise Replaced(f"{self.path} changed while it was being uploaded; run again")
 
-    def _identify(self) -> str:
+    def _stat(self) -> tuple[int, int, int]:
         status = self.path.stat()
-        return f"{self.path} {status.st_ino} {status.st_size} {status.st_mtime_ns}"
+        return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 class ObjectContent:

@@ -28,8 +28,11 @@ class Content(Protocol):
     """What an object is to be filled with."""
 
     size: int
-    identity: str  # differs whenever the bytes may
     headers: dict[str, Any]  # as arguments for botocore
+
+    @property
+    def identity(self) -> str:
+        """Differs whenever the bytes may."""
 
     def send_whole(self, target: S3Object) -> None: ...
 
@@ -52,6 +55,12 @@ def fill(target: S3Object, content: Content, resumable: bool = False) -> None:
             with suppress(StorageError):
                 discard(upload.note.impatient())
         raise
+
+
+def was_begun(target: S3Object, content: Content) -> bool:
+    """Whether a run has sent some or all of this very content to `target`, in parts."""
+    upload = _Upload(target, content)
+    return bool(_read_note(upload.note)) or upload.stored_size() == content.size
 
 
 def split(size: int) -> dict[int, range]:
@@ -94,7 +103,7 @@ class _Upload:
         lost = ""
         for _ in range(ATTEMPTS):
             noted = _read_note(self.note)
-            if (noted or lost) and self._stored_size() == self.content.size:
+            if self.stored_size() == self.content.size:
                 break  # another run has completed it, or this one did and the answer was lost
             try:
                 if noted and noted["id"] != lost:
@@ -151,10 +160,10 @@ class _Upload:
         self.content.verify()
         parts = [{"PartNumber": number, "ETag": etag} for number, etag in sorted(self.etags.items())]
         self.target.call("complete_multipart_upload", UploadId=self.id, MultipartUpload={"Parts": parts})
-        if (size := self._stored_size()) not in (None, self.content.size):
+        if (size := self.stored_size()) not in (None, self.content.size):
             raise StorageError(f"{self.target}: the server stored {size} bytes, not {self.content.size}")
 
-    def _stored_size(self) -> int | None:
+    def stored_size(self) -> int | None:
         """The size of the target, if it was made from this content."""
         head = self.target.head() or {}
         return head["ContentLength"] if self.tag in head.get("Metadata", {}).values() else None

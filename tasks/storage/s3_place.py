@@ -45,6 +45,13 @@ class S3Place(S3Object, Place):
         s3_multipart.fill(self, FileContent(path))
         path.unlink()
 
+    def take_resuming(self, path: Path, attempts: Self) -> None:
+        content = FileContent(path)
+        if content.size > s3_multipart.WHOLE_BYTES and self._resume(content, attempts):
+            path.unlink()
+        else:
+            self.take(path)
+
     def copy(self, target: Self, link: bool = False) -> None:
         self._copy(target, resumable=False)
 
@@ -58,6 +65,20 @@ class S3Place(S3Object, Place):
             s3_multipart.discard(self)
         else:
             self.delete()
+
+    def _resume(self, content: FileContent, attempts: Self) -> bool:
+        """Finish an earlier attempt's upload of the same bytes, and copy that here. False if there is none.
+
+        An upload cannot change its key. Its own run may still be alive, so the object is also left there.
+        """
+        for folder in {name.partition("/")[0] for name in attempts.files()}:
+            earlier = attempts / folder / self.name
+            if earlier != self and s3_multipart.was_begun(earlier, content):
+                s3_multipart.fill(earlier, content, resumable=True)
+                with suppress(FileNotFoundError, Replaced):  # its own run has moved it on
+                    earlier.copy(self)
+                    return True
+        return False
 
     def _copy(self, target: Self, resumable: bool) -> None:
         """Raises FileNotFoundError if this object is gone, and for no other cause."""

@@ -181,6 +181,14 @@ def test_the_smallest_frames_can_be_written(tmp_path, output, size, transfer):
     assert len(decode(deliver(source, output))) == 2
 
 
+@pytest.mark.parametrize("output", ["alpha.mp4", "foreground.mov", "foreground.webm", "alpha.mkv"])
+def test_the_same_chunks_join_into_the_same_bytes(tmp_path, output):
+    source = screen_clip(tmp_path / "a.mp4", 1)
+    first = deliver(source, output).read_bytes()
+    join(source, probe(source), range(1), [tmp_path / "chunk #0"], output, tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == first
+
+
 @pytest.mark.parametrize("output", ["composite.mp4", "composite.mov", "foreground.mov", "png"])
 def test_hdr10_metadata_is_carried(tmp_path, output):
     hdr10 = {

@@ -33,16 +33,19 @@ def source(s3, large):
 
 @pytest.fixture
 def publish_large(s3, large, tmp_path, monkeypatch):
-    """Publishes a result whose matte is large, into `out`."""
+    """Publishes a result whose matte is `large`, or else the bytes given, into `out`."""
 
-    def with_large_matte(job, manifest, folder, earlier):
-        (folder / "take_alpha.mp4").write_bytes(large)
-        replace_result(job, manifest, folder, earlier)
+    def publish_with(matte=large):
+        def with_matte(job, manifest, folder, earlier):
+            (folder / "take_alpha.mp4").write_bytes(matte)
+            replace_result(job, manifest, folder, earlier)
+
+        monkeypatch.setattr(test_publish, "replace_result", with_matte)
+        publish(job_for(s3 / "in", s3 / "out", 3), tmp_path)
 
     (s3 / "in/take.mp4").write(b"footage")
-    monkeypatch.setattr(test_publish, "replace_result", with_large_matte)
     monkeypatch.setattr("tasks.results.publish.GRACE_SECONDS", 0)
-    return lambda: publish(job_for(s3 / "in", s3 / "out", 3), tmp_path)
+    return publish_with
 
 
 def parts_sent(proxy):
@@ -119,16 +122,57 @@ def test_the_next_run_goes_on_with_a_copy_that_was_cut_off(s3, proxy, large, pub
     assert_published(proxy, s3 / "out", large)
 
 
-def test_the_next_run_aborts_the_upload_of_a_dead_one(s3, proxy, large, publish_large):
-    def lose_touch(request):
-        return any(earlier.completes for earlier in proxy.requests) and DENIED
-
-    proxy.rules = [lose_touch]
+def die_while_uploading(proxy, publish_large):
+    """The second part never arrives, and the run cannot clear up."""
+    proxy.rules = [lambda request: (request.part == 2 or request.method == "DELETE") and DENIED]
     with pytest.raises(StorageError):
         publish_large()
+    del proxy.rules[:], proxy.requests[:]
+
+
+def parts_uploaded(proxy):
+    return sorted(request.part for request in proxy.requests if request.part and not request.copies)
+
+
+def test_the_next_run_goes_on_with_the_upload_of_a_dead_one(s3, proxy, large, publish_large):
+    die_while_uploading(proxy, publish_large)
+    die_while_uploading(proxy, publish_large)
     assert proxy.unfinished_uploads(s3) == 1
     proxy.rules = [scoped_to(proxy, s3 / "in", s3 / "out")]
     publish_large()
+    assert parts_uploaded(proxy) == [2]
+    assert_published(proxy, s3 / "out", large)
+
+
+def test_a_file_that_a_dead_run_had_uploaded_is_not_sent_again(s3, proxy, large, publish_large):
+    proxy.rules = [lambda request: "commit.json" in request.key and request.method == "PUT" and DENIED]
+    with pytest.raises(StorageError):
+        publish_large()
+    del proxy.rules[:], proxy.requests[:]
+    publish_large()
+    assert parts_uploaded(proxy) == []
+    assert_published(proxy, s3 / "out", large)
+
+
+def test_the_next_run_aborts_a_dead_ones_upload_of_other_bytes(s3, proxy, large, publish_large):
+    die_while_uploading(proxy, publish_large)
+    assert proxy.unfinished_uploads(s3) == 1
+    proxy.rules = [scoped_to(proxy, s3 / "in", s3 / "out")]
+    publish_large(large[::-1])
+    assert_published(proxy, s3 / "out", large[::-1])
+
+
+def test_a_run_uploads_anew_if_the_upload_that_it_finished_is_taken_away(s3, proxy, large, publish_large):
+    def clear_the_source(request):
+        if request.copies:
+            proxy.rules.clear()
+            scratch = job_for(s3 / "in", s3 / "out", 3).scratch
+            [(scratch / name).remove() for name in scratch.files() if name.endswith(".mp4")]
+
+    die_while_uploading(proxy, publish_large)
+    proxy.rules = [clear_the_source]
+    publish_large()
+    assert parts_uploaded(proxy) == [1, 2, 2]
     assert_published(proxy, s3 / "out", large)
 
 
