@@ -73,7 +73,7 @@ def backgrounds(
     if background == "blur":
         return repeat(None)
     pixel = encode(np.array([[parse_color(str(background or GREY))]], np.float32), DISPLAY)
-    return repeat(cv2.repeat(pixel, canvas.height, canvas.width))
+    return repeat(np.broadcast_to(cv2.repeat(pixel, 1, canvas.width), (canvas.height, canvas.width, 3)))
 
 
 def measure_background(path: Path, probed: Clip, canvas: Clip) -> Tones:

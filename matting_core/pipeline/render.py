@@ -54,6 +54,8 @@ def render_chunk(
     objects = max(shot.objects for shot in shots)
 
     def composite_inputs(stack: ExitStack, outputs: list[str]) -> Iterator[CompositeInput]:
+        if clip.large and clip.encoding.wide and len(chunk) > 1:
+            stack.enter_context(divide_threads(2))  # half of the cores are busy converting and encoding
         workers = stack.enter_context(divide_threads(max_workers(clip, chunk, settings)))
         scene = Scene(clip, plan, settings, clip.encoding, video_encoding(clip), device)
         waiting = stack.enter_context(
