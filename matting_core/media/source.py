@@ -115,7 +115,6 @@ def create_container(path: Path, output: str) -> OutputContainer:
     """A new file of the kind that the output's name ends in, whatever `path` is called."""
     kind = output.rpartition(".")[2]
     # Without `bitexact` Matroska has random ids, and an upload that was cut off could not be resumed.
-    options = {"mp4": {"movflags": "+faststart+write_colr"}, "mov": {"movflags": "+write_colr"}}.get(
-        kind, {"fflags": "+bitexact"}
-    )
-    return av.open(f"file:{path}", "w", "matroska" if kind == "mkv" else kind, container_options=options)
+    options = {"mp4": {"movflags": "+faststart+write_colr"}, "mov": {"movflags": "+write_colr"}}
+    chosen = options.get(kind, {"fflags": "+bitexact"})
+    return av.open(f"file:{path}", "w", "matroska" if kind == "mkv" else kind, container_options=chosen)

@@ -97,21 +97,23 @@ def parts(planes: Sequence[np.ndarray], box: tuple[slice, ...]) -> list[np.ndarr
 def to_rgb(coded: Yuv, deep: bool) -> np.ndarray:
     """HxWx3 RGB, clipped at black and white: float32 if `deep`, else uint8."""
     matrix, grid = rgb_matrix(coded.encoding, coded.bits), chroma_grid(coded)
-    dtype = np.float32 if deep or coded.bits > 8 else np.uint8
-    result, down = np.empty(coded.shape, dtype), subsampling(coded.planes)[1]
-    matrix = matrix * white_level(dtype)
-    for rows in strips(coded.shape, dtype):
-        luma, *chroma = (plane[rows] for plane in coded.planes)
-        if coded.planes[1].shape != coded.planes[0].shape:
-            first, last = max(rows.start // down - 2, 0), rows.stop // down + 2
-            moved = grid @ [[1, 0, 0], [0, 1, rows.start], [0, 0, 1]] - [[0, 0, 0], [0, 0, first]]
-            near = (plane[first:last].astype(dtype, copy=False) for plane in coded.planes[1:])
-            chroma = [_resample(plane, moved, luma.shape[::-1]) for plane in near]
-        yuv = cv2.merge([plane.astype(dtype, copy=False) for plane in (luma, *chroma)])
-        if dtype == np.uint8:
-            cv2.transform(yuv, matrix, result[rows])
+    (luma, *chroma), down = coded.planes, subsampling(coded.planes)[1]
+
+    def rgb(rows: slice, dtype: type) -> np.ndarray:
+        own = luma[rows].astype(dtype, copy=False)
+        if chroma[0].shape == luma.shape:
+            full = [plane[rows].astype(dtype, copy=False) for plane in chroma]
         else:
-            cv2.transform(yuv, matrix).clip(0, 1, out=result[rows])
+            near = slice(max(rows.start // down - 2, 0), rows.stop // down + 2)
+            moved = grid @ [[1, 0, 0], [0, 1, rows.start], [0, 0, 1]] - [[0, 0, 0], [0, 0, near.start]]
+            full = [_resample(p[near].astype(dtype, copy=False), moved, own.shape[::-1]) for p in chroma]
+        return cv2.transform(cv2.merge([own, *full]), matrix * white_level(dtype))
+
+    if not deep and coded.bits == 8:
+        return rgb(slice(0, len(luma)), np.uint8)
+    result = np.empty(coded.shape, np.float32)
+    for rows in strips(coded.shape):
+        rgb(rows, np.float32).clip(0, 1, out=result[rows])
     return result if deep else to_depth(result, np.uint8)
 
 
