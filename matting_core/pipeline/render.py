@@ -81,6 +81,8 @@ def render_chunk(
 
     keep_freed_memory()
     for outputs in passes:
+        # Faulting memory in again for each frame is slow, but only with MP4s is there room to keep it all.
+        short_of_memory = larger.large and not all(output.endswith(".mp4") for output in outputs)
         with ExitStack() as stack:
             writers = [
                 stack.enter_context(open_writer(o, canvas if o.startswith("composite") else clip, folder / o))
@@ -91,6 +93,8 @@ def render_chunk(
             for layers in batcher.map(partial(finish, outputs), composite_inputs(stack, outputs)):
                 write(layers)
                 del layers
+                if short_of_memory:
+                    release_memory()
         del writers, write
         release_memory()
 
