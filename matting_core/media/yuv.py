@@ -100,9 +100,9 @@ def to_rgb(coded: Yuv, deep: bool) -> np.ndarray:
     (luma, *chroma), down = coded.planes, subsampling(coded.planes)[1]
 
     def rgb(rows: slice, dtype: type) -> np.ndarray:
-        own = luma[rows].astype(dtype, copy=False)
+        own: np.ndarray = luma[rows].astype(dtype, copy=False)
         if chroma[0].shape == luma.shape:
-            full = [plane[rows].astype(dtype, copy=False) for plane in chroma]
+            full: list[np.ndarray] = [plane[rows].astype(dtype, copy=False) for plane in chroma]
         else:
             near = slice(max(rows.start // down - 2, 0), rows.stop // down + 2)
             moved = grid @ [[1, 0, 0], [0, 1, rows.start], [0, 0, 1]] - [[0, 0, 0], [0, 0, near.start]]
