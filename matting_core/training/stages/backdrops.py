@@ -70,13 +70,18 @@ def screen(canvas: Canvas, colour: np.ndarray, subjects: np.ndarray, photo: np.n
         glare = 1 / (1 + np.exp(1.5 - 2 * canvas.slope() - canvas.noise(canvas.log_uniform(20, 200))))
         lamp = canvas.flat(np.minimum(1.2 * value * canvas.tint(0.1), 1))
         cloth = mix(cloth, lamp, glare * canvas.log_uniform(0.05, 0.75))
+    return _with_markers(canvas, cloth, colour)
+
+
+def _with_markers(canvas: Canvas, cloth: np.ndarray, colour: np.ndarray) -> np.ndarray:
+    """Perhaps with tracking markers, of any colour or of a shade of the screen's own `colour`."""
     if canvas.chance(0.35):
         tape = (
             canvas.paint()
             if canvas.chance(0.65)
             else np.minimum(colour * canvas.log_uniform(0.4, 1.7) + canvas.uniform(0, 0.2), 1)
         )
-        cloth = mix(cloth, canvas.flat(tape), _markers(canvas))
+        cloth = mix(cloth, canvas.flat(tape), soften(_markers(canvas), canvas.log_uniform(0.2, 1.2)))
     return cloth.clip(0, 1)
 
 
@@ -86,7 +91,8 @@ def studio_screen(canvas: Canvas, colour: np.ndarray, subjects: np.ndarray) -> n
         _uneven_light(canvas) * canvas.uniform(0.2, 1) - canvas.chance(0.4) * _shadows(canvas, subjects) / 2
     )
     purity = 1 + (1 - colour / colour.max()) * canvas.uniform(0, 2.5)
-    return (canvas.flat(colour) * cv2.exp(cv2.merge([light * gain for gain in purity]))).clip(0, 1)
+    paint = canvas.flat(colour) * cv2.exp(cv2.merge([light * gain for gain in purity]))
+    return _with_markers(canvas, paint, colour)
 
 
 def wall(canvas: Canvas, colour: np.ndarray) -> np.ndarray:

@@ -152,12 +152,14 @@ class StageBuilder:
                 layer = subjects.in_plain_clothes(canvas, layer)
             if canvas.chance(0.06):
                 layer = subjects.as_glass(canvas, layer)
-            elif not small and canvas.chance(0.4):
+            elif not small and canvas.chance(0.14):
+                layer = subjects.with_flying_hair(canvas, layer)
+            elif not small and canvas.chance(0.35):
                 layer = subjects.with_hair(canvas, layer)
             layers.append(subjects.in_motion(canvas, layer) if canvas.chance(0.15) else layer)
         if canvas.chance(0.1):
             layers.insert(0, subjects.veil(canvas))
-        if canvas.chance(0.1):
+        if canvas.chance(0.14):
             layers.append(subjects.bystander(canvas))
         if at_desk:
             layers.append(

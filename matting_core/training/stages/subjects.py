@@ -62,8 +62,33 @@ def with_hair(canvas: Canvas, layer: Layer) -> Layer:
         canvas.lines(roots[:, None] + steps.cumsum(1) - steps, canvas.log_uniform(0.15, 0.7)),
         canvas.uniform(0.3, 0.9),
     )
-    paint = from_hsv(canvas.uniform(15, 45), canvas.uniform(0, 0.6), canvas.log_uniform(0.05, 0.9))
-    colour = layer.colour[root[1], root[0]] if canvas.chance(0.5) else paint
+    return _before_hair(canvas, layer, hair, root)
+
+
+def with_flying_hair(canvas: Canvas, layer: Layer) -> Layer:
+    """With long locks that a wind or a turn of the head throws to one side. They thin out towards their ends,
+    and there dark hair has the very colour of a shadow."""
+    inside = np.argwhere(layer.alpha > 0.5)[:, ::-1]
+    if len(inside) < 20:
+        return layer
+    wind, length = math.pi * canvas.chance(0.5) + canvas.normal(0.5), canvas.log_uniform(45, 140)
+    upper = inside[: int(len(inside) * canvas.uniform(0.1, 0.4))]
+    root = upper[np.argsort(upper[:, 0] * math.cos(wind))[int(0.85 * len(upper))]]
+    clear, along = np.ones_like(layer.alpha), np.linspace(0, 1, 12)
+    for _ in canvas.count(3, 14):
+        bend = canvas.normal(0.7) * along + canvas.uniform(0, 0.6) * np.sin(7 * along + canvas.normal(2))
+        count, fan = round(canvas.log_uniform(4, 30)), canvas.log_uniform(0.02, 0.12)
+        angles = wind + canvas.normal(0.6) + bend + canvas.random.normal(0, fan, (count, 12)).cumsum(1)
+        steps = np.dstack([np.cos(angles), np.sin(angles)]) * canvas.random.uniform(0.4, 1, (count, 1, 1))
+        starts = root + canvas.random.normal(0, 5, 2) + canvas.random.normal(0, 2.5, (count, 1, 2))
+        clear *= 1 - canvas.lines(starts + steps.cumsum(1) * length / 12, canvas.log_uniform(0.15, 0.6))
+    return _before_hair(canvas, layer, soften(1 - clear, canvas.uniform(0.4, 1.1)), root)
+
+
+def _before_hair(canvas: Canvas, layer: Layer, hair: np.ndarray, root: np.ndarray) -> Layer:
+    """`hair` is an HxW cover. It has a hair's colour, or the layer's at `root`."""
+    paint = from_hsv(canvas.uniform(15, 45), canvas.uniform(0, 0.6), canvas.log_uniform(0.03, 0.9))
+    colour = layer.colour[root[1], root[0]] if canvas.chance(0.35) else paint
     return Layer(mix(canvas.flat(colour), layer.colour, layer.alpha), layer.alpha + (1 - layer.alpha) * hair)
 
 
@@ -165,13 +190,12 @@ def stand(canvas: Canvas) -> Layer:
 def bystander(canvas: Canvas) -> Layer:
     """The plain back or shoulder of someone who is mostly beyond the picture's side."""
     x = (canvas.x * canvas.random.choice([-1, 1]).item() - canvas.uniform(0.9, 1.15)) / canvas.uniform(
-        0.25, 0.6
+        0.2, 0.6
     )
-    y = (canvas.y - canvas.uniform(-0.3, 0.8)) / canvas.uniform(0.9, 1.8)
-    alpha = (30 * (1 - np.hypot(x, y) + canvas.uniform(0, 0.06) * canvas.noise(35)) + 0.5).clip(0, 1)
-    return Layer(
-        lit(canvas.flat(canvas.paint()), np.exp(canvas.uniform(0, 0.25) * canvas.noise(14, 3))), alpha
-    )
+    y = (canvas.y - canvas.uniform(-0.3, 0.8)) / canvas.uniform(0.9, 2)
+    alpha = (30 * (1 - np.hypot(x, y) + canvas.log_uniform(0.003, 0.08) * canvas.noise(35)) + 0.5).clip(0, 1)
+    folds = canvas.chance(0.6) * canvas.uniform(0, 0.25) * canvas.noise(14, 3)
+    return Layer(lit(canvas.flat(canvas.paint()), np.exp(folds)), alpha)
 
 
 def desk(canvas: Canvas) -> np.ndarray:
