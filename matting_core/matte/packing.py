@@ -13,6 +13,7 @@ from matting_core.ops.regions import around
 from matting_core.screen.core_and_garbage import RoughMattes
 
 Packed = dict[str, np.ndarray]
+RUN, ROW = 8, 1024  # pixels in a run, and in a row of the picture that the runs are stored as
 
 
 def pack(matte: Matte) -> Packed:
@@ -22,7 +23,7 @@ def pack(matte: Matte) -> Packed:
     change = (matte.foreground[box] - matte.picture[box]).cpu().numpy()  # which wraps around, and so back
     change = cv2.copyTo(change, alpha[box], np.zeros_like(change))
     facts = {"corner": [side.start for side in box], "cell": matte.grid.cell, "cutaway": matte.cutaway}
-    packed = {"layers": _png(cv2.merge([change, alpha[box]])), "known": _png_planes(matte.grid.known)}
+    packed = _pack_runs(cv2.merge([change, alpha[box]])) | {"known": _png_planes(matte.grid.known)}
     if matte.plate is not None:
         packed["plate"] = _png_planes(matte.plate)
     if matte.rough:
@@ -34,7 +35,7 @@ def pack(matte: Matte) -> Packed:
 def unpack(packed: Packed, picture: Tensor) -> Matte:
     """The matte that was packed, given its picture."""
     facts, device = json.loads(str(packed["facts"])), picture.device
-    layers = torch.from_numpy(_decoded(packed["layers"])).to(device)
+    layers = torch.from_numpy(_unpack_runs(packed)).to(device)
     box = tuple(
         slice(start, start + length) for start, length in zip(facts["corner"], layers.shape, strict=False)
     )
@@ -48,6 +49,24 @@ def unpack(packed: Packed, picture: Tensor) -> Matte:
         rough = RoughMattes(tuple(facts["color"]), facts["flat"], *planes)
     grid = Grid(facts["cell"], _planes(packed["known"], 2).to(device))
     return Matte(picture, alpha, foreground, grid, plate, rough=rough, cutaway=facts["cutaway"])
+
+
+def _pack_runs(layers: np.ndarray) -> Packed:
+    """HxWx4 uint8. Most runs of its pixels repeat the run before, and only the others are worth encoding."""
+    runs = _in_rows(layers.view(np.uint32), RUN)
+    new = np.append(True, (runs[1:] != runs[:-1]).view(f"u{RUN}") > 0)
+    picture = _in_rows(runs[new], ROW)[..., None].view(np.uint8)
+    return {"runs": _png(picture), "new": np.packbits(new), "shape": np.array(layers.shape)}
+
+
+def _unpack_runs(packed: Packed) -> np.ndarray:
+    runs, shape = _decoded(packed["runs"]).reshape(-1, RUN * 4), packed["shape"]
+    return runs.take(np.unpackbits(packed["new"]).cumsum() - 1, 0).ravel()[: shape.prod()].reshape(shape)
+
+
+def _in_rows(values: np.ndarray, length: int) -> np.ndarray:
+    """In rows of that length, the last one padded."""
+    return np.pad(values.ravel(), (0, -values.size % length)).reshape(-1, length)
 
 
 def _png(pixels: np.ndarray) -> np.ndarray:

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from matting_core.matte.window import Window
 from matting_core.models.matting_network import MattingNetwork
 from matting_core.models.refinement import trim
 from matting_core.ops.levels import ramp, white
-from matting_core.ops.tiles import Tiles, any_in_tile, enlarge_tiles, to_pixels, to_planes
+from matting_core.ops.tiles import Tiles, any_in_tile, enlarge_tiles, pad, to_pixels, to_planes
 from matting_core.screen.despill import limit_colour
 
 ALPHA_NOISE = 0.008  # alpha this close to 0 or 1 is noise, and is drawn the rest of the way
@@ -54,7 +53,7 @@ def refine_tiles(
     ring = math.ceil(halo / cell + 0.5)
 
     def ringed(planes: Tensor) -> Tensor:
-        return F.pad(planes, (ring,) * 4, mode="replicate").permute(0, 2, 3, 1).contiguous()
+        return pad(planes.permute(0, 2, 3, 1).unbind(), 1, ring)
 
     known, guides = ringed(stage.known), ringed(stage.guide)
     spill = stage.spill and stage.spill._replace(amounts=ringed(stage.spill.amounts))
@@ -71,7 +70,7 @@ def refine_tiles(
 
     for tiles in Tiles.where(not_empty & not_solid).batches(tile):
         picture, gain = to_planes(tiles.cut(padded, tile, halo), fold), stage.gain[tiles.frame, None]
-        refined = network.refine((picture * gain).clamp_(max=1), enlarged(guides, tiles, halo))
+        refined = network.refine((picture * gain).clamp_(max=1), enlarged(guides, tiles, halo), stage.colour)
         soft = ramp(refined.alpha if refine else refined.coarse_alpha, stage.faintest, 1 - ALPHA_NOISE)
         empty, solid = enlarged(known, tiles)[:, :, None].split(1, 1)
         cover = torch.addcmul(solid, 1 - empty - solid, soft).clamp_(max=1)

@@ -71,10 +71,10 @@ class EdgeMotion:
         pixels = Pixels(soft, alpha.shape)
         colour, total = pixels.take(now.picture.numpy()), pixels.take(alpha).astype(np.float32)
         votes, (height, width) = np.ones_like(total), alpha.shape
-        for neighbour, flow, sign in ((before, backward, -1), (after, forward, 1)):
-            moved = pixels.moved(
-                cv2.transform(flow, np.diag([sign * width / later.shape[1], sign * height / len(later)]))
-            )
+        flows = pixels.sample(cv2.merge([backward, forward]))
+        scale = np.diag([width / later.shape[1], height / len(later)])
+        for neighbour, pick in ((before, (-1, 0)), (after, (0, 1))):
+            moved = pixels.moved(cv2.transform(flows, np.kron(pick, scale)))
             difference = cv2.absdiff(moved.sample(neighbour.picture.numpy()), colour).astype(np.float32)
             vote = cv2.exp(
                 cv2.transform(difference * difference, np.full((1, 3), -1 / 3 / (top * PIXEL_MISMATCH) ** 2))

@@ -31,17 +31,24 @@ def conv_from_planes(layer: nn.Conv2d, parts: Sequence[Tensor]) -> Tensor:
     if torch.is_grad_enabled():
         return layer(stack_for(layer, parts))
     assert layer.bias is not None
-    x = torch.cat(list(parts), 1).to(layer.weight.dtype)
-    out = torch.baddbmm(layer.bias, x.flatten(2).mT, layer.weight.flatten(1).T.expand(len(x), -1, -1))
+    # The bias is the weight of a plane of ones, since adding it afterwards takes half as long again.
+    weights = torch.cat([layer.weight.flatten(1).T, layer.bias[None]])
+    x = weights.new_empty(len(parts[0]), len(weights), *parts[0].shape[2:])
+    for slot, part in zip(
+        x.split([*(part.shape[1] for part in parts), 1], 1), [*parts, weights.new_ones(())], strict=True
+    ):
+        slot.copy_(part)
+    out = torch.bmm(x.flatten(2).mT, weights.expand(len(x), -1, -1))
     return out.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)
 
 
-def conv_to_planes(layer: nn.Conv2d, x: Tensor) -> Tensor:
-    """A 1x1 convolution from channels-last to float32 planes."""
+def conv_to_planes(layer: nn.Conv2d, x: Tensor, count: int | None = None) -> Tensor:
+    """A 1x1 convolution from channels-last to float32 planes: all of them, or the first `count`."""
     if torch.is_grad_enabled():
-        return layer(x).to(torch.float32, memory_format=torch.contiguous_format)
+        return layer(x)[:, :count].to(torch.float32, memory_format=torch.contiguous_format)
     assert layer.bias is not None
-    out = torch.baddbmm(layer.bias[:, None], layer.weight.flatten(1).expand(len(x), -1, -1), x.flatten(2))
+    weights = layer.weight[:count].flatten(1).expand(len(x), -1, -1)
+    out = torch.baddbmm(layer.bias[:count, None], weights, x.flatten(2))
     return out.unflatten(2, x.shape[2:]).float()
 
 

@@ -56,7 +56,7 @@ class PaperRefinement(nn.Module):
         self.body = nn.ModuleList(conv(inputs, 64, pad=False) for inputs in (4, 64, 64))
         self.head = conv(64, 1, pad=False, gain=0.02)
 
-    def forward(self, picture: Tensor, guide: Tensor) -> Refined:
+    def forward(self, picture: Tensor, guide: Tensor, colour: bool = True) -> Refined:
         x = stack_for(self.head, [picture[:, :, 0], guide])
         for layer in self.body:
             x = layer(x).relu_()

@@ -36,8 +36,9 @@ class Refinement(nn.Module):
         self.body = nn.ModuleList(conv(*pair, pad=False) for pair in widths)
         self.head = conv(width, 28, 1, gain=0.02)
 
-    def forward(self, picture: Tensor, guide: Tensor) -> Refined:
-        """`picture` is Nx3x4xhxw and `guide` NxCxhxw, both with the halo."""
+    def forward(self, picture: Tensor, guide: Tensor, colour: bool = True) -> Refined:
+        """`picture` is Nx3x4xhxw and `guide` NxCxhxw, both with the halo. Without `colour`, the correction
+        has no channels."""
         background, weights, bias, features = guide.split(self.sizes, 1)
         difference = picture - background[:, :, None]
         planes = bias[:, :, None]
@@ -48,10 +49,11 @@ class Refinement(nn.Module):
         x = conv_from_planes(self.stem, [2 * difference, planes, features]).relu_()
         for first, second in zip(self.body[::2], self.body[1::2], strict=True):
             x = second(first(x).relu_()).add_(trim(x, 2)).relu_()
-        out = conv_to_planes(self.head, x)
-
-        # Unmixing moves a pixel away from the background along their difference.
-        residual, unmix, rest = out.split([4, 12, 12], 1)
-        coarse, difference = trim(planes[:, :4], len(self.body)), trim(difference, len(self.body))
-        correction = torch.addcmul(rest.mul(0.25), unmix, difference)
-        return Refined(coarse[:, None], (coarse + residual)[:, None], correction.unflatten(1, (3, 4)))
+        out, coarse = conv_to_planes(self.head, x, None if colour else 4), trim(planes[:, :4], len(self.body))
+        correction = out[:, 4:]
+        if colour:  # unmixing moves a pixel away from the background along their difference
+            unmix, rest = correction.chunk(2, 1)
+            correction = torch.add(unmix * trim(difference, len(self.body)), rest, alpha=0.25)
+        return Refined(
+            coarse[:, None], (coarse + out[:, :4])[:, None], correction.unflatten(1, (3 * colour, 4))
+        )

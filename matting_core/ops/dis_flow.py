@@ -1,6 +1,7 @@
 """Optical flow by OpenCV's Dense Inverse Search (Kroeger et al., ECCV 2016), and warping masks by it. It
 takes small uint8 arrays on the CPU; `lucas_kanade` is the flow for tensors on their device."""
 
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -89,8 +90,9 @@ def object_motion(flow: np.ndarray) -> np.ndarray:
     return np.dstack([own, cv2.magnitude(*cv2.split(own))]).clip(-2, 2)
 
 
+@lru_cache(maxsize=16)
 def grid(shape: tuple[int, ...]) -> np.ndarray:
-    """HxWx2 float32: each pixel's own x and y."""
+    """HxWx2 float32: each pixel's own x and y. Callers share it, so it must not be changed."""
     return np.dstack(np.meshgrid(*(np.arange(length, dtype=np.float32) for length in shape[1::-1])))
 
 

@@ -16,10 +16,10 @@ class Pixels:
         self._whole = np.resize(places.astype(np.int16), (-(-self.count // ROW), ROW, 2))
         self.places = self._whole.astype(np.float32)
 
-    def moved(self, flow: np.ndarray) -> Self:
-        """`flow` has any size, and is in the frame's pixels."""
+    def moved(self, motion: np.ndarray) -> Self:
+        """`motion` has each pixel's move in x and y, laid out as `sample` gives values."""
         other = copy.copy(self)
-        other.places = self.places + self.sample(flow)
+        other.places = self.places + motion
         return other
 
     def take(self, picture: np.ndarray) -> np.ndarray:
@@ -27,8 +27,9 @@ class Pixels:
         return cv2.remap(picture, self._whole, None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
 
     def put(self, picture: np.ndarray, values: np.ndarray) -> None:
-        """The reverse of `take`."""
-        picture[self._whole[..., 1], self._whole[..., 0]] = values
+        """The reverse of `take`, for a picture of one channel."""
+        x, y = (part.astype(np.intp) for part in cv2.split(self._whole))
+        picture.put(y * self.shape[1] + x, values)
 
     def sample(self, picture: np.ndarray) -> np.ndarray:
         """KxROW(xC) values, bilinearly, from a picture that covers the frame at any size."""

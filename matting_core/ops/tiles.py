@@ -98,7 +98,7 @@ def to_pixels(planes: Tensor, dtype: torch.dtype) -> Tensor:
 def enlarge_tiles(cells: Tensor, factor: int, border: int) -> Tensor:
     """KxrxrxC tiles of cells, enlarged bilinearly by `factor` and trimmed by `border`, as KxCxsxs."""
     weights = _bilinear(cells.shape[1], factor, border, cells.device)
-    return (cells.permute(0, 3, 2, 1).contiguous() @ weights).mT.contiguous() @ weights
+    return weights.T @ (cells.permute(0, 3, 1, 2).contiguous() @ weights)
 
 
 @cache

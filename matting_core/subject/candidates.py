@@ -29,7 +29,6 @@ from matting_core.screen.setups import Setup, screen_at
 from matting_core.settings import MAX_CANDIDATES
 from matting_core.subject.attention import Attention, attention_at
 from matting_core.subject.prompts import whole_object
-from matting_core.subject.proposals.poise import propose
 from matting_core.subject.track_loss import UNCLEAR
 from matting_core.tracking.propagator import Propagator
 
@@ -123,6 +122,8 @@ class _Chooser:
     @cached_property
     def proposals(self) -> list[np.ndarray]:
         """POISE's regions that could be objects, as HxW bool."""
+        from matting_core.subject.proposals.poise import propose  # SciPy takes half a second to import
+
         proposals = propose(self.propagator.proxies[self.view.frame], PROPOSALS)
         labels = cv2.resize(proposals.labels, self.screen.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         return [region for members in proposals.members if self._is_object(region := members[labels])]

@@ -128,7 +128,7 @@ def _edge_losses(
         guides = enlarge_tiles(
             cut(guide.permute(0, 2, 3, 1), span, ring), cell // fold, (ring * cell - halo) // fold
         )
-    refined = network.refine(picture, guides)
+    refined = network.refine(picture, guides, colour=False)
     alpha = to_planes(cut(alphas[..., None], tile, 0), fold)
     weight = F.interpolate(
         cut(band.permute(0, 2, 3, 1), span, 0).permute(0, 3, 1, 2), scale_factor=cell / fold
