@@ -3,14 +3,15 @@
 import math
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import torch
+from torch import Tensor
 
 from matting_core.composite.shadow import find_shadow
 from matting_core.matte.matte import Matte
-from matting_core.media.color import to_depth, to_float
-from matting_core.ops.blur import weighted_blur
+from matting_core.media.transfer import upload
+from matting_core.ops.levels import ramp, rounding, white
+from matting_core.ops.neighbourhoods import dilate, gaussian_blur
 from matting_core.ops.tiles import to_pixels, to_planes
 from matting_core.ops.trimaps import SOLID
 from matting_core.screen.despill import despill_strength, limit_axes, limit_colour
@@ -20,31 +21,30 @@ from matting_core.settings import Settings
 def adjust(matte: Matte, settings: Settings, keep: np.ndarray | None, garbage: np.ndarray | None) -> Matte:
     """The matte with the controls applied, and with the layers that --exr-layers names."""
     shadow = find_shadow(matte, garbage) if settings.shadows or "shadow" in settings.exr_layers else None
-    adjusted, layers = _adjusted(matte, settings, keep, garbage, shadow), {}
-    if "shadow" in settings.exr_layers:
-        layers["shadow"] = torch.from_numpy(shadow)
+    kept, removed, shade = (
+        None if plane is None else upload([plane], matte.alpha.device)[0] for plane in (keep, garbage, shadow)
+    )
+    adjusted, layers = _adjusted(matte, settings, kept, removed, shade), {}
+    if "shadow" in settings.exr_layers and shade is not None:
+        layers["shadow"] = shade
     if "plate" in settings.exr_layers:
-        layers["plate"] = torch.from_numpy(_despilled(matte, settings.despill))
+        layers["plate"] = _despilled(matte, settings.despill)
     if "core" in settings.exr_layers:
         layers["core"] = (adjusted.trimap() == SOLID).float()
     return replace(adjusted, layers=layers) if layers else adjusted
 
 
 def _adjusted(
-    matte: Matte,
-    settings: Settings,
-    keep: np.ndarray | None,
-    garbage: np.ndarray | None,
-    shadow: np.ndarray | None,
+    matte: Matte, settings: Settings, keep: Tensor | None, garbage: Tensor | None, shadow: Tensor | None
 ) -> Matte:
     """Clip, choke and feather the alpha, add the shadow, then keep and remove regions, in that order."""
     clipped = (settings.clip_black, settings.clip_white) != (0, 1)
     if not (clipped or settings.choke or settings.feather or settings.shadows) and keep is garbage is None:
         return matte
-    foreground, picture = (tensor.cpu().numpy() for tensor in (matte.foreground, matte.picture))
-    alpha = keyed = to_float(matte.alpha.cpu().numpy())
+    foreground, top = matte.foreground, white(matte.alpha)
+    alpha = keyed = matte.alpha / top
     if clipped:
-        alpha = np.clip((alpha - settings.clip_black) / (settings.clip_white - settings.clip_black), 0, 1)
+        alpha = ramp(alpha, settings.clip_black, settings.clip_white)
     if settings.choke:
         alpha = _choke(alpha, settings.choke)
     if settings.feather:
@@ -55,60 +55,56 @@ def _adjusted(
         # Black at the shadow's opacity, laid under the subject, darkens whatever comes behind.
         shade = settings.shadows * shadow
         subject, alpha = alpha, alpha + (1 - alpha) * shade
-        foreground = _mix(foreground, np.zeros_like(foreground), 1 - (subject + 1e-6) / (alpha + 1e-6))
+        foreground = _mix(foreground, alpha.new_zeros(()), 1 - (subject + 1e-6) / (alpha + 1e-6))
     if keep is not None:
-        added = keep * (1 - alpha)
-        alpha = np.where(keep == 1, keep, alpha + added)
-        kept = _despilled(matte, settings.despill)
-        foreground = _mix(foreground, kept, np.where(alpha > 0, keep, 0) / np.maximum(alpha, 1e-6))
+        alpha = alpha.lerp(torch.ones_like(alpha), keep)
+        foreground = _mix(foreground, _despilled(matte, settings.despill), keep / alpha.clamp(min=1e-6))
     if garbage is not None:
         alpha = alpha * (1 - garbage)
-    cover = torch.from_numpy(to_depth(alpha, picture.dtype)).to(matte.alpha.device)
-    return replace(matte, alpha=cover, foreground=torch.from_numpy(foreground).to(cover.device))
+    cover = (alpha * top + rounding(matte.alpha)).to(matte.alpha.dtype)
+    return replace(matte, alpha=cover, foreground=foreground)
 
 
-def _despilled(matte: Matte, amount: float) -> np.ndarray:
+def _despilled(matte: Matte, amount: float) -> Tensor:
     """The whole picture with no spill: the subject as it was keyed, and the rest under the colour limit."""
     if not matte.rough:
-        return matte.picture.cpu().numpy()
+        return matte.picture
     color, planes = matte.rough.color, to_planes(matte.picture[None])
     axes = limit_axes(planes.new_tensor(color).view(1, 3, 1, 1), min(1, 2 - amount))
     strength = planes.new_tensor(
         min(amount, 1) * despill_strength(color) * float(matte.rough.filmed.mean() > 0.5)
     )
-    limited = to_pixels(limit_colour(planes, axes, strength), matte.picture.dtype)[0].cpu().numpy()
-    return _mix(limited, matte.foreground.cpu().numpy(), to_float(matte.alpha.cpu().numpy()) ** 4)
+    limited = to_pixels(limit_colour(planes, axes, strength), matte.picture.dtype)[0]
+    return _mix(limited, matte.foreground, (matte.alpha / white(matte.alpha)).square_().square_())
 
 
-def _choke(alpha: np.ndarray, pixels: float) -> np.ndarray:
+def _choke(alpha: Tensor, pixels: float) -> Tensor:
     """Move the edge inwards, or outwards if negative. A fraction mixes the two nearest whole moves."""
 
-    def moved(radius: int) -> np.ndarray:
-        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
-        return cv2.erode(alpha, disc) if pixels > 0 else cv2.dilate(alpha, disc)
+    def moved(radius: int) -> Tensor:
+        return -dilate(-alpha, radius) if pixels > 0 else dilate(alpha, radius)
 
     whole, part = divmod(abs(pixels), 1)
     near = moved(int(whole))
-    return near + part * (moved(int(whole) + 1) - near) if part else near
+    return near.lerp(moved(int(whole) + 1), part) if part else near
 
 
-def _feather(alpha: np.ndarray, pixels: float) -> np.ndarray:
-    soft = cv2.GaussianBlur(alpha, (2 * math.ceil(pixels) + 1,) * 2, pixels / 2)
-    return np.where(soft > 1 - 1e-5, 1, soft)  # rounding must not make the solid core translucent
+def _feather(alpha: Tensor, pixels: float) -> Tensor:
+    soft = gaussian_blur(alpha, pixels / 2, math.ceil(pixels))
+    return soft.masked_fill_(soft > 1 - 1e-5, 1)  # rounding must not make the solid core translucent
 
 
-def _extend(foreground: np.ndarray, keyed: np.ndarray, alpha: np.ndarray, reach: float) -> np.ndarray:
+def _extend(foreground: Tensor, keyed: Tensor, alpha: Tensor, reach: float) -> Tensor:
     """Where the matte has grown over the screen, use the subject's nearby colour, not the screen's."""
-    nearby = weighted_blur(to_float(foreground), keyed + 1e-9, max(reach / 2, 1))
-    grown = np.maximum(alpha - keyed, 0) / np.maximum(alpha, 1e-6)
-    return _mix(foreground, to_depth(nearby, foreground.dtype), grown)
+    sigma, weight = max(reach / 2, 1), keyed + 1e-9
+    total, weights = (
+        gaussian_blur(part, sigma, round(4 * sigma)) for part in (foreground * weight[..., None], weight)
+    )
+    grown = (alpha - keyed).relu_() / alpha.clamp(min=1e-6)
+    return _mix(foreground, total.div_(weights[..., None]), grown)
 
 
-def _mix(one: np.ndarray, other: np.ndarray, share: np.ndarray) -> np.ndarray:
-    """`one`, moved towards `other` by the share; exact where that is 0 or 1."""
-    touched = share > 0
-    weight = np.minimum(share[touched], 1)[:, None]
-    mixed = to_float(one[touched]) * (1 - weight) + to_float(other[touched]) * weight
-    result = one.copy()
-    result[touched] = to_depth(mixed, one.dtype)
-    return result
+def _mix(one: Tensor, other: Tensor, share: Tensor) -> Tensor:
+    """HxWx3 `one`, moved towards `other` by the HxW share; exact where that is 0 or 1."""
+    mixed = one.float().lerp(other.float(), share.clamp(0, 1)[..., None])
+    return mixed.add_(rounding(one)).to(one.dtype)

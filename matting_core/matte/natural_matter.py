@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import NamedTuple
 
 import cv2
@@ -18,23 +19,25 @@ from matting_core.matte.averaging import (
 )
 from matting_core.matte.matte import Matte, empty_matte
 from matting_core.matte.passes import with_hints
-from matting_core.matte.temporal_filter import filter_over_time
+from matting_core.matte.temporal_filter import LARGE, filter_over_time
 from matting_core.matte.trimap import predict_trimap
 from matting_core.matte.trimap_matter import TrimapMatter
+from matting_core.matte.workers import matte_batches
 from matting_core.media.transfer import upload
 from matting_core.media.yuv import Frame
 from matting_core.models.natural import NaturalNetwork
 from matting_core.models.networks import Networks
 from matting_core.models.tiramisu import TrimapNetwork
+from matting_core.ops.batches import Batcher
 from matting_core.ops.levels import white
 from matting_core.ops.lucas_kanade import halve
 from matting_core.ops.masks import logit
 from matting_core.ops.regions import Crop, corners
-from matting_core.ops.threads import parallel_map
 from matting_core.ops.tiles import to_pixels
 
 CELLS = (2, 4, 6, 8, 12, 16)  # the sizes of cell that the network is run with, in pixels
 SUBJECT_CELLS, BOX_CELLS = 13_000, 45_000  # about how many cover the subject, and at most its box
+FEWER_CELLS = 9_000  # cover it at `fast` in a large frame, whose pixels leave less time for the network
 LARGER_SHARE = 0.6  # the weight of the larger network at `best`
 MARGIN, SNAP = 16, 8  # cells around that box; and the grid that it lies on, which is the encoder's stride
 
@@ -55,14 +58,16 @@ class NaturalMatter:
 
     def mattes(self, frames: Iterable[MaskedFrame], workers: int = 1) -> Iterator[Matte]:
         """The mattes of consecutive frames."""
-        return filter_over_time(parallel_map(lambda given: self.matte(*given), frames, workers), self.best)
+        singly = Batcher(self.networks.device, (1, 1), largest=1)  # each frame's box has a size of its own
+        mattes = matte_batches(lambda batch: list(starmap(self.matte, batch)), frames, singly, workers)
+        return filter_over_time(mattes, self.best)
 
-    def matte(self, frame: Frame, mask: np.ndarray, excluded: np.ndarray | None = None) -> Matte:
+    def matte(self, frame: Frame | Tensor, mask: np.ndarray, excluded: np.ndarray | None = None) -> Matte:
         """The matte of one frame, with no regard to its neighbours."""
-        (picture,) = upload([frame], self.networks.device)
+        picture = frame if isinstance(frame, Tensor) else upload([frame], self.networks.device)[0]
         if not (mask > 0).any():
             return empty_matte(picture)
-        crop, cell = _subject_box(mask, picture.shape)
+        crop, cell = _subject_box(mask, picture.shape, self.best)
         hints = _hints(mask, excluded, picture.shape, crop, cell)
         network, part = self.networks.get(NaturalNetwork), picture[crop]
         matte = with_hints(network.with_cell(cell), part, hints)
@@ -109,12 +114,13 @@ def _doubled(picture: Tensor) -> Tensor:
     return to_pixels(planes[:, :, None], picture.dtype)[0]
 
 
-def _subject_box(mask: np.ndarray, shape: Sequence[int]) -> tuple[Crop, int]:
+def _subject_box(mask: np.ndarray, shape: Sequence[int], best: bool = False) -> tuple[Crop, int]:
     """The part of a frame that the network is shown, and the size of its cells."""
     low, high = np.array(corners(mask > 0))[:, ::-1] * shape[:2]
     # The area changes less than the box as limbs move, and a change of cell shows as a flicker.
     area, box = (mask > 0).mean() * shape[0] * shape[1], np.prod(high - low)
-    wanted = max(area / SUBJECT_CELLS, box / BOX_CELLS) ** 0.5
+    covering = FEWER_CELLS if shape[0] * shape[1] > LARGE and not best else SUBJECT_CELLS
+    wanted = max(area / covering, box / BOX_CELLS) ** 0.5
     cell = min(CELLS, key=lambda cell: abs(np.log(cell / wanted)))
     starts = np.maximum(low / cell - MARGIN, 0) // SNAP * SNAP * cell
     stops = np.ceil((high / cell + MARGIN) / SNAP) * SNAP * cell

@@ -30,9 +30,7 @@ def split(matte: Matte, masks: Sequence[np.ndarray], matter: NaturalMatter) -> t
         own = cv2.resize((nearest == index).astype(np.float32), alpha.shape[::-1])
         weight = FAINT * torch.from_numpy(own).to(alpha.device)
         if (dilated(regions[index], TOUCHING) & (others > 0)).any():
-            alone = matter.matte(
-                matte.picture.cpu().numpy(), np.minimum(mask, mask - others), others - mask.clip(0)
-            )
+            alone = matter.matte(matte.picture, np.minimum(mask, mask - others), others - mask.clip(0))
             weight += alone.alpha / white(alpha)
         weights.append(weight)
     # Rounding the running sums, and not each share, loses nothing.

@@ -15,6 +15,7 @@ from matting_core.matte.matte import Matte
 from matting_core.matte.natural_matter import NaturalMatter
 from matting_core.matte.passes import on_screen
 from matting_core.matte.temporal_filter import filter_over_time
+from matting_core.matte.workers import matte_batches
 from matting_core.media.transfer import upload
 from matting_core.media.yuv import Frame
 from matting_core.models.matting_network import MattingNetwork
@@ -71,7 +72,9 @@ class ScreenMatter:
         at_once = max(1, batcher.size // stride) if PROFILES[device.type].accelerator else 1
         thumbnails = ((given.number, thumbnail(given.frame), given) for given in rest)
         segmented = segment_keyframes(self.networks, thumbnails, stride, at_once)
-        return filter_over_time(batcher.map(partial(self._key_batch, setups), segmented, workers), self.best)
+        return filter_over_time(
+            matte_batches(partial(self._key_batch, setups), segmented, batcher, workers), self.best
+        )
 
     def _key_batch(
         self, setups: Sequence[Setup], batch: list[tuple[ScreenFrame, Segmentation]]

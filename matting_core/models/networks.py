@@ -70,4 +70,5 @@ def _load(path: Path, modified: int, device: torch.device) -> nn.Module:
         if isinstance(layer, FrozenConvNorm):
             layer.fold()
     dtype = precision(device) if isinstance(network, MattingNetwork | Segmenter) else torch.float32
-    return network.requires_grad_(False).eval().to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.requires_grad_(False).eval().to(dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(device)  # a plain copy, which is finished before any thread's stream reads it

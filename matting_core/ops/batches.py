@@ -1,13 +1,14 @@
 """Work on frames in batches that fit the device."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, groupby, islice
 from typing import TypeVar
 
 import torch
 
 from matting_core.errors import Unavailable
-from matting_core.ops.device import PROFILES, power_of_two_within
+from matting_core.ops.device import OUT_OF_MEMORY, PROFILES, power_of_two_within
 from matting_core.ops.threads import parallel_map
 
 T = TypeVar("T")
@@ -22,16 +23,20 @@ class Batcher:
     """Splits frames into batches of a power of two, which fits the device's free memory and is halved when
     that runs out."""
 
-    def __init__(self, device: torch.device, shape: Sequence[int]) -> None:
+    def __init__(self, device: torch.device, shape: Sequence[int], largest: int = LARGEST) -> None:
         """`shape` begins with a frame's height and width."""
-        room = PROFILES[device.type].batch_pixels
+        self.device, room = device, PROFILES[device.type].batch_pixels
         if device.type == "cuda":
             cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
             room = min(room, (torch.cuda.mem_get_info(device)[0] + cached) // BYTES_A_PIXEL)
-        self.size = min(LARGEST, power_of_two_within(room, shape[0] * shape[1]))
+        self.size = min(largest, power_of_two_within(room, shape[0] * shape[1]))
 
     def map(
-        self, work: Callable[[list[T]], Sequence[R]], items: Iterable[T], workers: int = 1
+        self,
+        work: Callable[[list[T]], Sequence[R]],
+        items: Iterable[T],
+        workers: int = 1,
+        pool: ThreadPoolExecutor | None = None,
     ) -> Iterator[R]:
         """The results in order. `work` takes a batch, and returns one result for each of its items."""
 
@@ -43,9 +48,10 @@ class Batcher:
                 return [], batch
 
         rest = iter(items)
-        for done, failed in parallel_map(attempt, iter(lambda: list(islice(rest, self.size)), []), workers):
+        batches = iter(lambda: list(islice(rest, self.size)), [])
+        for done, failed in parallel_map(attempt, batches, workers, pool):
             if len(failed) == workers == 1:
-                raise Unavailable("the GPU has too little free memory for one frame; try --device cpu")
+                raise Unavailable(OUT_OF_MEMORY)
             if failed:
                 self.size = min(self.size, power_of_two_within(len(failed) - 1, 1))
             yield from self.map(work, failed) if failed else done

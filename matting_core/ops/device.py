@@ -1,10 +1,16 @@
 """Where the networks run, in what precision, and on how much at once."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 
 from matting_core.errors import InputError, Unavailable
+
+OUT_OF_MEMORY = "the GPU has too little free memory for one frame; try --device cpu"
 
 
 @dataclass(frozen=True)
@@ -36,12 +42,41 @@ def power_of_two_within(room: int, each: int) -> int:
 def pick_device(name: str) -> torch.device:
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if name == "auto":
-        name = "cuda" if present["cuda"] else "cpu"
+        name = _automatic_device() if present["cuda"] else "cpu"
     if name not in present:
         raise InputError(f"unknown device {name!r}; choose from auto, cpu, cuda, mps")
     if not present[name]:
         raise Unavailable(f"device {name} was asked for, but PyTorch finds none here")
+    if name == "cuda" and (fault := _cuda_fault()):
+        raise Unavailable(f"device cuda was asked for, but {fault}")
     return torch.device(name)
+
+
+@cache
+def _automatic_device() -> str:
+    """On a machine with a CUDA card. If the card is of no use, this says so once."""
+    if fault := _cuda_fault():
+        logging.getLogger("matteflow").warning("Using the CPU, since %s", fault)
+    return "cpu" if fault else "cuda"
+
+
+@cache
+def _cuda_fault() -> str:
+    """Why the card cannot be used, or nothing. PyTorch calls it available even with no kernels for it."""
+    try:
+        torch.ones(1, device="cuda").item()
+    except RuntimeError as error:
+        return f"PyTorch cannot run on this GPU ({str(error).splitlines()[0]})"
+    return ""
+
+
+@contextmanager
+def explaining_out_of_memory() -> Iterator[None]:
+    """Within this, running out of GPU memory is an error that users can act on."""
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise Unavailable(OUT_OF_MEMORY) from None
 
 
 def precision(device: torch.device) -> torch.dtype:

@@ -2,8 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from itertools import chain, cycle, islice
 from typing import TypeVar
 
@@ -45,19 +45,24 @@ def in_background(
             future.result()
 
 
-def parallel_map(work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
-    """`map` in order, on `workers` threads."""
+def parallel_map(
+    work: Callable[[T], R], items: Iterable[T], workers: int, pool: ThreadPoolExecutor | None = None
+) -> Iterator[R]:
+    """`map` in order, on `workers` threads: those of `pool`, or else new ones."""
     if workers == 1:
         yield from map(work, items)
         return
     queue: deque[Future[R]] = deque()
-    with _threads(workers) as pool:
-        for item in items:
-            queue.append(pool.submit(work, item))
-            if len(queue) > workers + 1:  # so that none is idle while the caller is held up
+    with nullcontext(pool) if pool else _threads(workers) as threads:
+        try:
+            for item in items:
+                queue.append(threads.submit(work, item))
+                if len(queue) > workers + 1:  # so that none is idle while the caller is held up
+                    yield queue.popleft().result()
+            while queue:
                 yield queue.popleft().result()
-        while queue:
-            yield queue.popleft().result()
+        finally:
+            wait([future for future in queue if not future.cancel()])
 
 
 def peek(items: Iterable[T]) -> tuple[list[T], Iterator[T]]:

@@ -105,5 +105,5 @@ def enlarge_tiles(cells: Tensor, factor: int, border: int) -> Tensor:
 @torch.inference_mode(False)  # training uses them too
 def _bilinear(length: int, factor: int, border: int, device: torch.device) -> Tensor:
     """On planes this small, two matrix products are much faster than `interpolate`."""
-    weights = F.interpolate(torch.eye(length, device=device)[None], scale_factor=float(factor), mode="linear")
-    return weights[0, :, border : length * factor - border].contiguous()
+    weights = F.interpolate(torch.eye(length)[None], scale_factor=float(factor), mode="linear")
+    return weights[0, :, border : length * factor - border].contiguous().to(device)  # there for any stream

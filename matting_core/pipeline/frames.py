@@ -15,7 +15,7 @@ from matting_core.matte.objects import split
 from matting_core.media.clip import Clip
 from matting_core.media.color import carry_back
 from matting_core.media.read import Footage, Picture, common
-from matting_core.ops.device import PROFILES, pick_device
+from matting_core.ops.device import PROFILES, explaining_out_of_memory, pick_device
 from matting_core.pipeline.matting import ClipMatter
 from matting_core.pipeline.plan import Plan
 from matting_core.pipeline.stored_mattes import is_worth_storing, stored_mattes
@@ -40,7 +40,8 @@ def matte_frames(
     keeps = regions(settings.keep, plan.keep, clip, frames)
     garbages = regions(settings.garbage, plan.garbage, clip, frames)
     objects = _object_masks(shots, store, frames)
-    with closing(stored_mattes(matter, frames) if is_worth_storing(matter) else matter.mattes(frames)) as raw:
+    raw = stored_mattes(matter, frames) if is_worth_storing(matter) else matter.mattes(frames)
+    with explaining_out_of_memory(), closing(raw):
         for index, picture, matte in raw:
             matte = adjust(matte, settings, next(keeps), next(garbages))
             # What the source has already removed stays removed, unless the controls work on that very alpha.

@@ -18,7 +18,7 @@ from matting_core.media.color import to_depth, to_float, view
 from matting_core.media.read import Footage, Picture, read
 from matting_core.media.yuv import resized
 from matting_core.models.networks import Networks
-from matting_core.ops.device import pick_device
+from matting_core.ops.device import explaining_out_of_memory, pick_device
 from matting_core.ops.masks import mask_size
 from matting_core.ops.regions import components
 from matting_core.pipeline.cuts import find_cuts
@@ -47,6 +47,7 @@ class Sample(NamedTuple):
     tones: Tones
 
 
+@explaining_out_of_memory()
 def measure_framings(
     source: Footage,
     clip: Clip,

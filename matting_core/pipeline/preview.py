@@ -28,6 +28,7 @@ from matting_core.media.read import Picture
 from matting_core.media.rendered import READING_OPTIONS
 from matting_core.media.source import Source
 from matting_core.media.yuv import Frame
+from matting_core.ops.device import explaining_out_of_memory
 from matting_core.pipeline.cached_analysis import CachedAnalysis
 from matting_core.pipeline.frames import make_engine, matte_frames
 from matting_core.pipeline.framing import measure_framings
@@ -60,6 +61,7 @@ class Previewer:
         self._shots = lru_cache(16)(self._find_shots)
         self._matte = lru_cache(4)(self._make_matte)
 
+    @explaining_out_of_memory()
     def layers(self, settings: Settings, index: int) -> Layers:
         """The frame's layers, as they are displayed."""
         clip, frame = self._probed(settings), range(index, index + 1)
@@ -86,6 +88,7 @@ class Previewer:
             layers[name] = cv2.resize(to_depth(pixels, np.uint8), (own.displayed_width, own.height))
         return layers
 
+    @explaining_out_of_memory()
     def subjects(self, settings: Settings, index: int) -> tuple[Shot, bytes]:
         """The shot that holds the frame, and its sheet of numbered subjects as a JPEG."""
         with TemporaryDirectory(dir=self.folder) as scratch:
@@ -94,6 +97,7 @@ class Previewer:
                 return shot, store.read(shot.sheet) or b""
         raise InputError(f"frame {index} is in a blank shot, which has no subjects")
 
+    @explaining_out_of_memory()
     def prepare_for_hints(self, settings: Settings, index: int) -> None:
         """Load SAM and show it the frame, so that the preview of a click need not."""
         self._analysis_for(settings).prepare(index)

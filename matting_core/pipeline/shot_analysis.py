@@ -11,7 +11,7 @@ from matting_core.media.clip import Clip
 from matting_core.media.proxies import proxies
 from matting_core.media.read import Footage, common, widen
 from matting_core.models.networks import Networks
-from matting_core.ops.device import pick_device
+from matting_core.ops.device import explaining_out_of_memory, pick_device
 from matting_core.pipeline.cuts import find_cuts
 from matting_core.pipeline.shots import Report
 from matting_core.screen.keyframes import STRIDE
@@ -73,7 +73,8 @@ class ShotAnalyser:
         """Store only each shot's sheet, which marks the candidates that a run with no hint keeps."""
         for span in self.spans:
             if common(span, self.frames) and not self.selector.is_blank(span):
-                self.selector.choose(selection := self.selector.unhinted(span))
+                with explaining_out_of_memory():
+                    self.selector.choose(selection := self.selector.unhinted(span))
                 yield self._record(selection, span)
 
     def _analyse(self, span: range) -> Shot:

@@ -1,10 +1,11 @@
-"""Analyse every shot that a render touches. Torch is imported only if a subject has to be tracked."""
+"""Analyse every shot that a render touches. SAM is imported only if a subject has to be tracked."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 from matting_core.media.clip import Clip
 from matting_core.media.read import Footage, read
+from matting_core.ops.device import explaining_out_of_memory
 from matting_core.screen.survey import insists_on_screen, survey
 from matting_core.settings import Settings
 from matting_core.subject.shot import Shot
@@ -13,6 +14,7 @@ from matting_core.tracking.store import Store
 Report = Callable[[str, int, int], None]  # a stage's name, the frames that it has done, and of how many
 
 
+@explaining_out_of_memory()
 def find_shots(
     source: Footage,
     clip: Clip,

@@ -29,19 +29,17 @@ class Tracks:
         return track
 
     def drop(self, frame: int, mask: np.ndarray) -> None:
-        """Take an object out of the whole shot. A kept object that is little more than it goes with it. One
-        that it is a part of is followed anew without it, unless that would lose a correction."""
+        """Take an object out of the whole shot. A kept object that is little more than it goes with it,
+        unless all would. One that it is a part of is followed anew without it, unless that would lose a
+        correction."""
         region, dropped, kept = to_region(mask), self._track(frame, mask), []
-        for track in self.kept:
+        shares = [share_within(to_region(track.at(frame)), region) for track in self.kept]
+        for track, share in zip(self.kept, shares, strict=True):
             old = track.at(frame)
             rest = np.minimum(old, 255 - mask)
-            if share_within(to_region(old), region) > MOST and len(self.kept) > 1:
+            if share > MOST and min(shares) <= MOST:
                 continue
-            if (
-                share_within(to_region(old), region) > PART
-                and len(track.keyframes) == 1
-                and to_region(rest).any()
-            ):
+            if share > PART and len(track.keyframes) == 1 and to_region(rest).any():
                 track = self._track(frame, rest)
             kept.append(track)
         self.kept = kept

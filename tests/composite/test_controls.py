@@ -15,6 +15,7 @@ from matting_core.errors import InputError
 from matting_core.matte.matte import Grid, Matte
 from matting_core.media.color import to_depth, to_float
 from matting_core.media.probe import probe
+from matting_core.ops.device import PROFILES
 from matting_core.screen.survey import survey
 from matting_core.settings import Settings, parse_color, parse_rate
 from tests.footage import GREEN, SHIRT, decode, encode, save, screen_clip, screen_frame, true_alpha
@@ -35,6 +36,27 @@ def adjusted(alpha=ALPHA, picture=None, dtype=np.uint8, keep=None, garbage=None,
     )
     result = adjust(matte, Settings(**options), keep, garbage)
     return to_float(result.alpha.numpy()), to_depth(result.foreground.numpy(), np.uint8).astype(int)
+
+
+ALL_ALONG_THE_EDGE = {"clip_black": 0.1, "choke": -2.5, "feather": 3}
+
+
+@pytest.mark.parametrize("options", [{"choke": 1}, {"choke": 7.5}, {"feather": 60}, ALL_ALONG_THE_EDGE])
+def test_an_accelerators_way_gives_the_same_controls(monkeypatch, options):
+    soft = cv2.GaussianBlur(ALPHA, (0, 0), 1)
+    alpha, foreground = adjusted(soft, dtype=np.float32, **options)
+    monkeypatch.setitem(PROFILES, "cpu", PROFILES["cuda"])
+    ours = adjusted(soft, dtype=np.float32, **options)
+    assert abs(ours[0] - alpha).max() < 1e-4 and abs(ours[1] - foreground)[alpha > 0.01].max() <= 1
+
+
+def test_the_controls_read_nothing_back_from_an_accelerator(monkeypatch):
+    """PyTorch's meta device holds no values, so any download from it raises."""
+    monkeypatch.setitem(PROFILES, "meta", PROFILES["cuda"])
+    picture, region = torch.empty(96, 160, 3, dtype=torch.uint8, device="meta"), np.ones((96, 160), "f4")
+    matte = Matte(picture, picture[..., 0], picture, Grid(8, torch.empty(2, 12, 20, device="meta")))
+    result = adjust(matte, Settings(**ALL_ALONG_THE_EDGE), region, region)
+    assert result.alpha.is_meta and result.foreground.is_meta and result.alpha is not matte.alpha
 
 
 def test_clip_black_and_white():

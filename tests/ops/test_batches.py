@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import partial
+from threading import current_thread
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from matting_core.composite.layers import Background, CompositeInput, to_layers
 from matting_core.errors import Unavailable
 from matting_core.matte.matte import MattedFrame
+from matting_core.matte.workers import matte_batches
 from matting_core.media import transfer
 from matting_core.media.color import DISPLAY, Encoding
 from matting_core.media.yuv import Yuv, from_rgb
@@ -92,6 +94,19 @@ def test_an_accelerator_is_not_waited_for_on_each_frame_and_sees_few_shapes(acce
         transfers.clear()
         assert seen.batches and all(size.bit_count() == 1 for size in seen.batches)
     assert waits[0] == waits[1] and min(waits[0]) > 0
+
+
+def test_an_accelerators_workers_keep_their_threads(accelerate):
+    accelerate()
+    threads = set()
+
+    def double(batch):
+        threads.add(current_thread())
+        return [2 * item for item in batch]
+
+    for _ in range(4):
+        assert list(matte_batches(double, range(90), Batcher(CPU, (64, 64)), 3)) == list(range(0, 180, 2))
+    assert len(threads) <= 3 and current_thread() not in threads
 
 
 @pytest.mark.parametrize("workers", [1, 3])
