@@ -29,15 +29,8 @@ from matting_core.training.trainer import Trainer
 
 RATE = 1.5e-3
 PEOPLE_REPEATED, OTHERS = 3, slice(None, None, 3)  # which makes people about half of the subjects
-VIEWS = (
-    (2, 80),
-    (4, 64),
-    (2, 96),
-    (4, 80),
-    (2, 80),
-    (4, 64),
-    (8, 48),
-)  # pixels in a cell, and cells in a side
+# Pixels in a cell, and cells in a side.
+VIEWS = ((2, 80), (4, 64), (2, 96), (4, 80), (2, 80), (4, 64), (8, 48), (4, 80), (6, 48))
 TILES = 10  # that are refined, for each picture
 FIGURES = Mix(hair=8, fur=4, hard=3, foliage=1, mesh=0.3, veil=0.5, glass=0)
 
