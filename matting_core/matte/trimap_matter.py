@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional as F
 
 from matting_core.errors import InputError
@@ -19,7 +20,8 @@ from matting_core.screen.segment import segment, thumbnail
 from matting_core.screen.setups import find_setups
 from matting_core.settings import Color
 
-ENLARGED, LARGE = 1.5, 2_500_000  # a factor, and the pixels from which that would take too much memory
+ENLARGED = (1.5, 2)  # the factors of the other views at `best`
+LARGEST = 5_600_000  # pixels: no view is enlarged beyond this, for the sake of memory
 
 
 @dataclass(frozen=True)
@@ -44,16 +46,20 @@ class TrimapMatter:
         return replace(matte, foreground=keyed.foreground.where(agreed, matte.foreground))
 
     def _with_other_views(self, matte: Matte, frame: np.ndarray, trimap: np.ndarray) -> Matte:
-        """The mean with the mattes of the frame transposed and, unless it is large, enlarged."""
-        transposed = self.solve(frame.swapaxes(0, 1), trimap.T)
-        views = [premultiplied(matte), premultiplied(transposed).mT]
-        if trimap.size < LARGE:
-            size = [round(ENLARGED * length) for length in trimap.shape[::-1]]
-            picture = cv2.resize(frame, size, interpolation=cv2.INTER_CUBIC)
-            enlarged = self.solve(picture, cv2.resize(trimap, size, interpolation=cv2.INTER_NEAREST_EXACT))
-            reduced = F.interpolate(premultiplied(enlarged), trimap.shape, mode="bilinear", antialias=True)
-            views.append(reduced.where(torch.from_numpy(trimap == UNKNOWN).to(reduced.device), views[0]))
-        return with_premultiplied(matte, torch.stack(views).mean(0))
+        """The mean with the mattes of two enlargements, the second of them transposed."""
+        unknown = torch.from_numpy(trimap == UNKNOWN).to(matte.alpha.device)
+        own, room = premultiplied(matte), max(1, (LARGEST / trimap.size) ** 0.5)
+        first, second = (min(factor, room) for factor in ENLARGED)
+        upright = self._enlarged(frame, trimap, first) if first > 1 else own
+        transposed = self._enlarged(frame.swapaxes(0, 1), trimap.T, second).mT
+        return with_premultiplied(matte, ((own + upright + transposed) / 3).where(unknown, own))
+
+    def _enlarged(self, frame: np.ndarray, trimap: np.ndarray, factor: float) -> Tensor:
+        """The premultiplied matte of the enlarged frame, at the frame's own size."""
+        size = [round(factor * length) for length in trimap.shape[::-1]]
+        picture = cv2.resize(frame, size, interpolation=cv2.INTER_CUBIC)
+        matte = self.solve(picture, cv2.resize(trimap, size, interpolation=cv2.INTER_NEAREST_EXACT))
+        return F.interpolate(premultiplied(matte), trimap.shape, mode="bilinear", antialias=True)
 
     def solve(self, frame: np.ndarray, trimap: np.ndarray, refine: bool = True) -> Matte:
         """The network's matte for an HxW uint8 trimap. Without `refine`, alpha is its first stage's."""
