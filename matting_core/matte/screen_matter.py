@@ -20,7 +20,7 @@ from matting_core.media.transfer import upload
 from matting_core.media.yuv import Frame
 from matting_core.models.matting_network import MattingNetwork
 from matting_core.models.networks import Networks
-from matting_core.ops.batches import Batcher
+from matting_core.ops.batches import LARGEST, Batcher
 from matting_core.ops.device import PROFILES
 from matting_core.ops.threads import peek
 from matting_core.screen.clean_plate import even_out
@@ -67,7 +67,7 @@ class ScreenMatter:
                 "weights in the paper's layout need a trimap or a mask; they cannot key a screen"
             )
         (head, rest), device = peek(frames), self.networks.device
-        batcher = Batcher(device, head[0].frame.shape if head else (1, 1))
+        batcher = self._batcher(head[0].frame.shape if head else (1, 1))
         # On a CPU, a batch's size would change how the segmenter rounds.
         at_once = max(1, batcher.size // stride) if PROFILES[device.type].accelerator else 1
         thumbnails = ((given.number, thumbnail(given.frame), given) for given in rest)
@@ -75,6 +75,11 @@ class ScreenMatter:
         return filter_over_time(
             matte_batches(partial(self._key_batch, setups), segmented, batcher, workers), self.best
         )
+
+    def _batcher(self, shape: Sequence[int]) -> Batcher:
+        """On a CPU, one frame gives the larger network enough to do."""
+        device = self.networks.device
+        return Batcher(device, shape, 1 if self.best and not PROFILES[device.type].accelerator else LARGEST)
 
     def _key_batch(
         self, setups: Sequence[Setup], batch: list[tuple[ScreenFrame, Segmentation]]
@@ -108,13 +113,13 @@ class ScreenMatter:
             [each.rough for each in batch],
         )
         # A batch shares one window, so only frames that come one by one get the same matte with it.
-        windowed = not (self.best or profile.accelerator) and 2 * height * width > profile.batch_pixels
+        windowed = not profile.accelerator and self._batcher((height, width)).size == 1
         network = self.network.for_frames(height * width)
         mattes = on_screen(network, pictures, roughs, self.despill, windowed)
         if not self.best:
             return mattes
         mirrored = on_screen(
-            network, [p.flip(1) for p in pictures], [r.mirrored() for r in roughs], self.despill
+            network, [p.flip(1) for p in pictures], [r.mirrored() for r in roughs], self.despill, windowed
         )
         return list(map(average_with_mirrored, mattes, mirrored))
 

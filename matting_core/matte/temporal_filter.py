@@ -19,10 +19,11 @@ from matting_core.ops.fill import enlarge
 from matting_core.ops.levels import rounding, white
 from matting_core.ops.lucas_kanade import box, halve, lucas_kanade_flow, warp
 from matting_core.ops.pixels import Pixels
-from matting_core.ops.regions import around
+from matting_core.ops.regions import Crop, around
 
 MISMATCH = 0.04  # a neighbour whose picture differs by this much after warping has 1/e of a vote
 PIXEL_MISMATCH = 0.06  # the same for single pixels, which are noisier
+MARGIN = 24  # pixels around all that is unknown, in which motion is looked for too
 FLOW_SIDE = 320  # about the longer side of the frames on which `EdgeMotion` finds motion
 LARGE = 1_500_000  # pixels: in larger frames, which have less time to spare, it does so at half of that
 
@@ -104,19 +105,32 @@ def _tracked(matte: Matte) -> np.ndarray:
 def average_along_motion(before: Matte, now: Matte, after: Matte) -> Matte:
     """`now`, with alpha and colour averaged with its neighbours', warped by optical flow, where the warped
     pictures agree with its own."""
+    unknown = 1 - enlarge(now.grid.known.sum(0)[None, None], now.alpha, now.grid.cell)
+    part: Crop = (slice(None), slice(None))
+    if not PROFILES[now.alpha.device.type].accelerator:  # which would have to be waited for
+        part = around(unknown[0, 0].numpy() > 1e-3, MARGIN, 16)
+    own, *neighbours = (_cropped(matte, part) for matte in (now, before, after))
 
     def features_of(matte: Matte) -> tuple[Tensor, Tensor]:
         picture, alpha = planes_of(matte.picture), planes_of(matte.alpha[..., None])
         return picture, halve(torch.cat([picture.mean(1, keepdim=True), alpha / 2], 1))
 
-    picture, features = features_of(now)
-    unknown = 1 - enlarge(now.grid.known.sum(0)[None, None], picture, now.grid.cell)
-    total, weights = premultiplied(now), torch.ones_like(unknown)
-    for neighbour in (before, after):
+    (picture, features), unknown = features_of(own), unknown[..., *part]
+    total, weights = premultiplied(own), torch.ones_like(unknown)
+    for neighbour in neighbours:
         theirs, their_features = features_of(neighbour)
         motion = 2 * enlarge(lucas_kanade_flow(features, their_features), picture)
         mismatch = box((warp(theirs, motion) - picture).square_().mean(1, keepdim=True), 5)
         weight = (mismatch / -(MISMATCH**2)).exp_() * unknown
         total.addcmul_(warp(premultiplied(neighbour), motion), weight)
         weights += weight
-    return with_premultiplied(now, total / weights)
+    averaged = with_premultiplied(own, total / weights)
+    alpha, foreground = now.alpha.clone(), now.foreground.clone()
+    alpha[part], foreground[part] = averaged.alpha, averaged.foreground
+    return replace(now, alpha=alpha, foreground=foreground)
+
+
+def _cropped(matte: Matte, part: Crop) -> Matte:
+    return replace(
+        matte, picture=matte.picture[part], alpha=matte.alpha[part], foreground=matte.foreground[part]
+    )

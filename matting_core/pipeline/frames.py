@@ -55,7 +55,7 @@ def matte_frames(
 
 def max_workers(clip: Clip, frames: range, settings: Settings) -> int:
     """How many batches may be matted at once. Each holds its frames in memory."""
-    heavy = clip.large or settings.quality == "best"
+    heavy = clip.large or (settings.quality == "best" and clip.width * clip.height > 1280 * 720)
     return 1 if heavy or len(frames) == 1 else PROFILES[pick_device(settings.device).type].workers
 
 

@@ -22,7 +22,7 @@ from matting_core.subject.selection import OPENING, Selection, Selector
 from matting_core.subject.shot import Shot
 from matting_core.subject.track_loss import LossDetector
 from matting_core.subject.tracks import Tracks
-from matting_core.tracking.propagator import Propagator
+from matting_core.tracking.propagator import SPACINGS, Propagator
 from matting_core.tracking.store import BLOCK, FrameCache, Store, block_name, write_arrays
 from matting_core.tracking.track import Track
 
@@ -62,7 +62,7 @@ class ShotAnalyser:
 
         self.spans = [range(*ends) for ends in pairwise([0, *find_cuts(kept()), read.stop])]
         by_shot = {span: own for span in self.spans if (own := {f: hints[f] for f in hints if f in span})}
-        propagator = Propagator(networks, self.proxies, store, settings.quality == "best", self._progress)
+        propagator = Propagator(networks, self.proxies, store, SPACINGS[settings.quality], self._progress)
         self.selector = Selector(propagator, settings, by_shot, folder, stop, sheets)
 
     def shots(self) -> list[Shot]:

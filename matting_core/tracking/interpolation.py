@@ -6,6 +6,7 @@ import torch
 
 from matting_core.models.visual_memory import MemoryInputs, MemoryNetwork
 from matting_core.ops.dis_flow import FlowSequence, MaskWarper, object_motion
+from matting_core.ops.masks import logit
 from matting_core.ops.regions import colour_bins
 
 LEVELS = 12  # of each primary, in a colour histogram
@@ -54,4 +55,17 @@ def segment(
     network: MemoryNetwork, sequence: FlowSequence, ends: tuple[np.ndarray, np.ndarray] | None
 ) -> np.ndarray:
     """TxHxW logits of the object whose masks on the first and last frames are `ends`, or of what moves."""
-    return network(memory_inputs(sequence, ends).to(network.head.weight.device))[0].cpu().numpy()
+    inputs = memory_inputs(sequence, ends)
+    logits = network(inputs.to(network.head.weight.device))[0].cpu().numpy()
+    return logits if ends is None else _no_surer_than(logits, inputs.anchors[0, :, [1, 3]].numpy())
+
+
+def _no_surer_than(logits: np.ndarray, warped: np.ndarray) -> np.ndarray:
+    """TxHxW `logits`, held to the certainty of the Tx2xHxW warped anchors in -1..1.
+
+    The network draws a hard edge even through hair, whereas SAM's doubt there tells the matting network
+    where to look for soft alpha.
+    """
+    certainty = np.stack([cv2.GaussianBlur(plane, (0, 0), 1) for plane in np.abs(warped).min(1)])
+    bound = logit((1 + certainty) / 2)
+    return logits.clip(-bound, bound)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,10 +19,21 @@ from matting_core.tracking.store import BLOCK, FrameCache, Store, read_arrays, w
 
 RECENT = 2  # anchors that SAM remembers, beside the hinted frame
 TRUSTED = 0.5  # an anchor of lower expected quality is not remembered
-LONGEST_GAP = 32  # frames from one anchor to the next
-GRID = 4  # anchors lie on its multiples, so that several objects can share a frame's embedding
 MISFIT = 0.09  # a pixel that differs by more from its anchor's is not explained by flow
-MAX_MISFIT_SHARE = 0.25  # the next anchor is due when such pixels come to this share of the object
+AWAY = 4  # frames from one anchor to the next while the object is out of view
+
+
+class Spacing(NamedTuple):
+    """Where anchors fall."""
+
+    grid: int  # on its multiples, so that several objects can share a frame's embedding
+    longest_gap: int  # in frames
+    misfit_share: (
+        float  # the next is due when the pixels that flow does not explain are this much of the object
+    )
+
+
+SPACINGS = {"fast": Spacing(4, 32, 0.25), "best": Spacing(1, 4, 0.05)}
 
 
 @dataclass
@@ -31,7 +43,7 @@ class Propagator:
     networks: Networks
     proxies: FrameCache
     store: Store
-    every_frame: bool
+    spacing: Spacing
     on_frame: Callable[[], None]
     embed: Callable[[int], Embedding] = field(init=False)
 
@@ -80,7 +92,7 @@ class Propagator:
     ) -> tuple[list[np.ndarray], list[Memory]]:
         """The masks after `frames[0]`, up to the next anchor's, and the recent memories there."""
         sam = self.networks.sam
-        sequence = self._sequence(frames[: 2 if self.every_frame else LONGEST_GAP + 1], mask)
+        sequence = self._sequence(frames[: self.spacing.longest_gap + 1], mask)
         embedding = self.embed(frames[len(sequence.pictures) - 1])
         prediction = sam.track(embedding, key, recent)
         if prediction.presence > 0 and prediction.quality > TRUSTED:
@@ -99,13 +111,13 @@ class Propagator:
         """The frames up to the next anchor, which is due where flow stops explaining the object."""
         sequence = FlowSequence(self.picture(frames[0]))
         warper, area = MaskWarper(sequence.pictures[0], to_cover(mask)), np.count_nonzero(to_region(mask))
-        due = False
+        (grid, longest, share), due = self.spacing, False
         for gap, frame in enumerate(frames[1:], 1):
             sequence.add(self.picture(frame))
             warped = warper.step(sequence.pictures[-1], sequence.backward[-1])
             near = cv2.dilate(warped.mask, np.ones((5, 5), np.uint8)) > 0.5
-            due = due or bool(np.count_nonzero(near & (warped.misfit > MISFIT)) > MAX_MISFIT_SHARE * area)
-            due = due or (not area and gap > GRID)  # the object is away, and could be back at any time
-            if frame % GRID == 0 and gap > 1 and (due or gap > LONGEST_GAP - GRID):
+            due = due or bool(np.count_nonzero(near & (warped.misfit > MISFIT)) > share * area)
+            due = due or (not area and gap > AWAY)  # the object is away, and could be back at any time
+            if frame % grid == 0 and 2 * gap >= grid and (due or gap > longest - grid):
                 break
         return sequence

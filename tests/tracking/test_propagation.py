@@ -86,7 +86,7 @@ def test_the_subject_is_found_again_after_a_cut_and_a_shot_without_it_is_named(t
 
 def test_propagation_goes_on_from_what_was_stored(balls, tmp_path, monkeypatch):
     monkeypatch.setattr(propagator, "BLOCK", 4)
-    monkeypatch.setattr(propagator, "LONGEST_GAP", 4)
+    monkeypatch.setitem(propagator.SPACINGS, "fast", propagator.SPACINGS["fast"]._replace(longest_gap=4))
     asked, ask = [], Sam.track
     monkeypatch.setattr(Sam, "track", lambda *given: asked.append(len(given[3])) or ask(*given))
 

@@ -10,6 +10,8 @@ from matting_core.training.stages.canvas import Canvas, soften
 def spoilt_mask(canvas: Canvas, cover: np.ndarray) -> np.ndarray:
     """HxW in -1..1, from the true cover of each cell: coarse, out of place, with parts added and missing."""
     grain = canvas.log_uniform(0.8, 4)
+    if canvas.chance(0.4):  # as a painted mask is, or a tracker's that is sure of itself even in hair
+        cover = (soften(cover, 1.5) > canvas.uniform(0.25, 0.55)).astype(np.float32)
     slip = canvas.log_uniform(0.3, 1.5) * grain**0.5 * (2.5 if canvas.chance(0.15) else 1)
     places = (
         (axis + 1) * ((length - 1) / 2)
