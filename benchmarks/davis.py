@@ -16,7 +16,7 @@ from matting_core import matte_video
 from matting_core.media.probe import probe
 from matting_core.media.read import read
 from matting_core.ops.regions import innermost_point, iou
-from matting_core.subject import candidates as choice
+from matting_core.subject import chooser as choice
 
 
 def clips(folder: Path) -> Iterator[tuple[Path, list[np.ndarray]]]:

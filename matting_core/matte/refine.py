@@ -1,6 +1,5 @@
 """The matting network's second stage, run at full size on only those tiles that have unknown pixels."""
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -49,8 +48,7 @@ def refine_tiles(
     rows = (not_empty * white(padded)).to(padded.dtype).repeat_interleave(tile, 2)
     alpha[..., 0].unflatten(1, (-1, tile)).copy_(rows[:, :, None])
 
-    # Bilinear enlargement reaches half a cell further than the halo does.
-    ring = math.ceil(halo / cell + 0.5)
+    ring = network.ring
 
     def ringed(planes: Tensor) -> Tensor:
         return pad(planes.permute(0, 2, 3, 1).unbind(), 1, ring)

@@ -51,6 +51,11 @@ class MattingNetwork(nn.Module):
         network.cell, network.tile = cell, round(self.tile / step) * step
         return network
 
+    @property
+    def ring(self) -> int:
+        """The cells around a tile that its halo is enlarged from, which reach half a cell further than it."""
+        return math.ceil(self.refine.halo / self.cell + 0.5)
+
     def cells(self, pictures: Tensor) -> Cells:
         """NxHxWx3 pictures as the encoder-decoder reads them."""
         return to_cells(pictures, self.cell, self.samples)

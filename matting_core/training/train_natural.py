@@ -1,6 +1,5 @@
 """`matteflow train natural`."""
 
-import math
 import random
 from pathlib import Path
 
@@ -96,7 +95,7 @@ def _edge_losses(
     network: NaturalNetwork, pictures: Tensor, alphas: Tensor, guide: Tensor, band: Tensor, exact: Tensor
 ) -> dict[str, Tensor]:
     tile, cell, halo, fold = network.tile, network.cell, network.refine.halo, network.refine.fold
-    span, ring = tile // cell, math.ceil(halo / cell + 0.5)
+    span, ring = tile // cell, network.ring
     marked = any_in_tile(band > 0, span)
     order = (
         (torch.rand_like(marked, dtype=torch.float32) + marked)
