@@ -115,7 +115,7 @@ def average_along_motion(before: Matte, now: Matte, after: Matte) -> Matte:
         picture, alpha = planes_of(matte.picture), planes_of(matte.alpha[..., None])
         return picture, halve(torch.cat([picture.mean(1, keepdim=True), alpha / 2], 1))
 
-    (picture, features), unknown = features_of(own), unknown[..., *part]
+    (picture, features), unknown = features_of(own), unknown[..., part[0], part[1]]
     total, weights = premultiplied(own), torch.ones_like(unknown)
     for neighbour in neighbours:
         theirs, their_features = features_of(neighbour)
