@@ -14,7 +14,9 @@ from matting_core.settings import Color
 
 CORE = (0.72, 0.9)  # the probability of solid at which the core begins, and at which it is whole
 GARBAGE = (0.55, 0.35)  # the same for the garbage matte, of the probability that there is something to keep
+LIKELY = 0.7  # that probability, somewhere on a thing that stands alone
 UNHIDDEN = 0.7  # of the screen's usual cover
+WISP = (0.45, 0.85)  # the probability of translucent at which a pixel starts to count as loose hair, and does
 WISPS = (0.05, 0.1)  # the share of loose hair nearby at which the garbage matte starts to give way, and has
 _NEIGHBOURS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
@@ -56,13 +58,15 @@ def core_and_garbage(
     kept = 1 - screen - room
     solid = np.minimum(1 - seen.screen - seen.translucent - room, kept)
     # Around loose hair lie single strands that are too fine for the segmenter.
-    wisps = seen.translucent * (1 - cv2.dilate(seen.solid, np.ones((3, 3), np.uint8)))
+    wisps = ramp(seen.translucent, *WISP) * (1 - cv2.dilate(seen.solid, np.ones((3, 3), np.uint8)))
     wisps *= joined_to(kept > 0.1, solid > 0.9)
     by_room = cv2.dilate(room, _NEIGHBOURS)
     strays = ramp(cv2.GaussianBlur(wisps, (0, 0), 3), *WISPS) * ramp(by_room, 0.3, 0.1)
     # A margin leaves the edge to the key, which can use it only where the screen is behind it.
     margin = cv2.dilate(kept, _NEIGHBOURS) * ramp(by_room, 0.6, 0.3)
     garbage = ramp(np.maximum(kept, margin), *GARBAGE)
+    if isolate:  # what stands alone and is nowhere likely to be an object is a marker
+        garbage = np.maximum(garbage, ~joined_to(garbage < 1, kept > LIKELY))
     return RoughMattes(
         color=(setup.flat and flat_color(seen)) or seen.color,
         flat=setup.flat,

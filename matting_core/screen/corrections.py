@@ -10,12 +10,11 @@ from matting_core.media.color import to_depth
 from matting_core.models.networks import Networks
 from matting_core.models.nldf import SaliencyNetwork, saliency_map
 from matting_core.ops.levels import compare_chroma, ramp
-from matting_core.ops.regions import convex_hull, dilated, distance_to, joined_to
+from matting_core.ops.regions import convex_hull, dilated, joined_to
 from matting_core.screen.detection import painted_wall
 from matting_core.screen.segmentation import POSSIBLE, SURE, Segmentation
 from matting_core.settings import Color
 
-HAIR = (1.5, 4.5)  # pixels from a solid subject, over which what is dark turns from hair into shadow
 ODDS = (8, 0.02)  # on the room against the foreground, where nothing is salient and where all is
 HESITANT = 0.002  # of the frame
 HIDDEN = 0.6  # of a subject's greatest width: more than feet ever cover of a floor
@@ -37,17 +36,14 @@ def correct_segmentation(seen: Segmentation, picture: np.ndarray, networks: Netw
 
 
 def _shadows_are_screen(seen: Segmentation, color: Color) -> Segmentation:
-    """What has the screen's very hue and saturation is neither room nor, if it is no paler, a veil."""
+    """What has the screen's very hue and saturation is not room."""
     planes, reference = (
         torch.from_numpy(seen.picture).permute(2, 0, 1)[None],
         torch.tensor(color).view(1, 3, 1, 1),
     )
     along, across = (part[0, 0].numpy() for part in compare_chroma(planes, reference))
     paint = ramp(along, 0.6, 0.85) * ramp(np.abs(across), 0.35, 0.2)
-    darker = ramp(seen.picture[..., np.argmin(color)] - min(color), 0.06, 0.02)
-    shadow = seen.translucent * paint * darker * ramp(distance_to(seen.solid > 0.5), *HAIR)
-    screen = seen.screen + seen.room * paint + shadow
-    return replace(seen, screen=screen, room=seen.room * (1 - paint), translucent=seen.translucent - shadow)
+    return replace(seen, screen=seen.screen + seen.room * paint, room=seen.room * (1 - paint))
 
 
 def _detached_is_room(seen: Segmentation, hull: np.ndarray, within: np.ndarray) -> Segmentation:

@@ -165,6 +165,17 @@ def test_large_frames_lose_nothing_by_their_window_or_their_cells(size, places):
         assert alpha[1, top:, left:][HAIR].max(1).min() > 0.2
 
 
+def test_long_dark_hair_that_flies_far_from_the_head_stays():
+    frame, random, cover = shoot((5, 230, 10))[0], np.random.default_rng(0), np.zeros((960, 1280), np.uint8)
+    along = np.linspace(0, 1, 20)
+    for rise, wave, length in random.uniform((-60, 0, 70), (10, 6, 125), (120, 3)):
+        strand = np.stack([135 - length * along, 75 + rise * along + 5 * np.sin(7 * along + wave)], 1)
+        cv2.polylines(cover, [np.int32(4 * strand)], False, 255, 1)
+    hair = cv2.GaussianBlur(cv2.resize(cover, (320, 240), interpolation=cv2.INTER_AREA) / 255, (0, 0), 0.5)
+    alpha = key([np.uint8(frame * (1 - hair[..., None]))])[0].alpha.numpy() / 255
+    assert alpha[:, :80].sum() == pytest.approx(hair[:, :80].sum(), rel=0.25)
+
+
 def test_a_lone_speck_far_from_the_subject_is_in_the_window():
     frame, _ = on_a_wide_screen((720, 1280), (400, 100))
     frame[100:106, 1100:1106] = 240

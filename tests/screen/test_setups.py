@@ -77,7 +77,6 @@ def test_a_given_colour_is_never_replaced():
     assert is_near(color_of(shoot(BLUE)[0], 9, setups), (51, 179, 77))
 
 
-@pytest.mark.xfail(reason="known fault: a featureless back that fills one side is taken for a wall")
 def test_a_person_at_the_side_is_no_wall():
     frame = shoot(shift=-150)[0]
     cv2.ellipse(frame, (0, 100), (50, 190), 0, 0, 360, (150, 45, 55), -1)
