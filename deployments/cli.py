@@ -12,12 +12,12 @@ from typing import Any
 
 import click
 
-from deployments.parameters import FOLDER, options_named, parse, render_options
+from deployments.parameters import FOLDER, options_named, parse, render_options, sweep_options
 from deployments.training import train
 from matting_core.errors import InputError
-from tasks.options import Machine, Options, map_files
+from tasks.options import SWEEP_OPTIONS, Machine, Options, SweepOptions, map_files
 from tasks.results.outcome import SweepFailed, explain
-from tasks.steps.isolation import prestart_child
+from tasks.steps.children import prestart_child
 from tasks.storage import locate
 
 watch_option = click.option(
@@ -45,12 +45,13 @@ def cli() -> None:
 @click.argument("out")
 @render_options
 @click.option("--overwrite", is_flag=True, help="Replace, and so delete, a result that was made differently.")
-def run(source: str, out: str, overwrite: bool, **values: Any) -> None:
+@click.option("--revise", is_flag=True, help="Replace such a result, but keep it as an earlier version.")
+def run(source: str, out: str, overwrite: bool, revise: bool, **values: Any) -> None:
     """Matte one clip, folder of frames or still.
 
     SOURCE and OUT are local paths or s3:// URLs.
     """
-    _run_clip(source, out, overwrite=overwrite, **parse(values))
+    _run_clip(source, out, overwrite=overwrite, revise=revise, **parse(values))
 
 
 @cli.command()
@@ -65,6 +66,7 @@ def run(source: str, out: str, overwrite: bool, **values: Any) -> None:
 )
 @click.option("--dry-run", is_flag=True, help="Only list what would be done.")
 @max_versions_option
+@sweep_options
 def sweep(source: str, out: str, overwrite: bool, dry_run: bool, **values: Any) -> None:
     """Render every new or changed clip under a prefix or folder.
 
@@ -136,11 +138,12 @@ def demo(out: Path) -> None:
 @watch_option
 @cron_option
 @max_versions_option
+@sweep_options
 @render_options
 def serve(host: str, port: int, watch: tuple[str, str] | None, cron: str | None, **values: Any) -> None:
     """Start the Prefect UI and the deployments on this machine.
 
-    The options of a render apply to the sweep that --watch schedules.
+    The options of a sweep apply to the one that --watch schedules.
     """
     from deployments.serve import serve
 
@@ -155,11 +158,12 @@ def serve(host: str, port: int, watch: tuple[str, str] | None, cron: str | None,
 @watch_option
 @cron_option
 @max_versions_option
+@sweep_options
 @render_options
 def deploy(pool: str, image: str, watch: tuple[str, str] | None, cron: str | None, **values: Any) -> None:
     """Put the deployments on a Prefect work pool.
 
-    The options of a render apply to the sweep that --watch schedules. Paths are those of the workers.
+    The options of a sweep apply to the one that --watch schedules. Paths are those of the workers.
     """
     schedule = _schedule(watch, cron, values, _for_workers)
     from deployments.catalog import deploy
@@ -181,7 +185,9 @@ def _session(source: str, out: str, meanwhile: Callable[[], object]) -> Abstract
     return prefect_session(meanwhile)
 
 
-def _run_clip(source: str, out: str, options: Options, machine: Machine, overwrite: bool) -> None:
+def _run_clip(
+    source: str, out: str, options: Options, machine: Machine, overwrite: bool, revise: bool = False
+) -> None:
     from tasks.job import Job
 
     def warm_up() -> None:
@@ -202,7 +208,7 @@ def _run_clip(source: str, out: str, options: Options, machine: Machine, overwri
         from flows.clip import clip
 
         with progress_bar():
-            outcome = clip(source, out, options, machine, overwrite)
+            outcome = clip(source, out, options, machine, overwrite, revise)
         show_outcome(outcome)
 
 
@@ -223,7 +229,8 @@ def _for_workers(location: str) -> str:
 
 def _sweep_parameters(values: dict[str, Any]) -> dict[str, Any]:
     limit = values.pop("max_versions")
-    return parse(values) | ({} if limit is None else {"max_versions": limit})
+    sweep = SweepOptions(**{name: values[name] for name in SWEEP_OPTIONS})
+    return parse(values) | {"sweep": sweep} | ({} if limit is None else {"max_versions": limit})
 
 
 def _schedule(
@@ -233,9 +240,11 @@ def _schedule(
     parameters = _sweep_parameters(values)
     options = parameters.pop("options").given()
     machine = parameters.pop("machine").model_dump(exclude_defaults=True)
+    if sweep := parameters.pop("sweep").model_dump(exclude_defaults=True):
+        parameters["sweep"] = sweep
     if not watch:
         if cron or options or machine or parameters:
-            raise InputError("--cron and the options of a render need --watch SOURCE OUT")
+            raise InputError("--cron and the options of a sweep need --watch SOURCE OUT")
         return "", None
     parameters |= {"source": resolve(watch[0]), "destination": resolve(watch[1])}
     return cron or "*/10 * * * *", parameters | {"options": map_files(options, resolve), "machine": machine}

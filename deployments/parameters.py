@@ -8,10 +8,18 @@ from typing import Any
 import click
 
 from matting_core.parsing import Option, fold
-from tasks.options import MACHINE_OPTIONS, RENDER_OPTIONS, Machine, Options, describe, prefer_file
+from tasks.options import (
+    MACHINE_OPTIONS,
+    RENDER_OPTIONS,
+    SWEEP_OPTIONS,
+    Machine,
+    Options,
+    describe,
+    prefer_file,
+)
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
-_DECLARED = RENDER_OPTIONS | MACHINE_OPTIONS
+_DECLARED = RENDER_OPTIONS | MACHINE_OPTIONS | SWEEP_OPTIONS
 
 Command = Callable[..., None]
 
@@ -58,4 +66,5 @@ def _option(option: Option) -> Callable[[Any], Any]:
     )
 
 
-render_options = options_named(*_DECLARED)
+render_options = options_named(*RENDER_OPTIONS, *MACHINE_OPTIONS)
+sweep_options = options_named(*SWEEP_OPTIONS)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import get_ident
 
 import click
 from rich import progress as bars
@@ -17,30 +18,33 @@ from tasks.steps.subjects import Sheet
 
 @contextmanager
 def progress_bar() -> Iterator[None]:
-    """A bar for the clip in hand, with its device, speed and time left. A log gets one line a clip."""
+    """A bar for each clip in hand, with its device, speed and time left. A log gets one line a clip."""
     console = Console(stderr=True)
     text = bars.TextColumn("{task.description}", markup=False)
     pace = bars.TextColumn("{task.fields[pace]}", markup=False)
     display = bars.Progress(
         text, bars.BarColumn(), pace, console=console, refresh_per_second=2, transient=True
     )
-    row = display.add_task("starting", total=None, pace="")
-    began = 0.0
+    rows: dict[int, bars.TaskID] = {}  # a thread has one clip in hand at a time
+    began: dict[int, float] = {}
+    opening = display.add_task("starting", total=None, pace="")
 
     def show(progress: Progress) -> None:
-        nonlocal began
-        if not progress.done:
-            began = time.monotonic()
+        if (thread := get_ident()) not in rows:
+            display.update(opening, visible=False)
+            rows[thread] = display.add_task("", total=None, pace="")
+        if progress.stage != "matte" or progress.done == progress.restored or thread not in began:
+            began[thread] = time.monotonic()
         name, pace = printable(progress.name), progress.activity or progress.stage
-        if progress.stage == "matte" and progress.done > progress.restored:
-            rate = (progress.done - progress.restored) / max(time.monotonic() - began, 1e-3)
+        if progress.stage == "matte" and progress.restored < progress.done:
+            rate = (progress.done - progress.restored) / max(time.monotonic() - began[thread], 1e-3)
             minutes, seconds = divmod(round((progress.total - progress.done) / rate), 60)
             pace = f"{progress.done}/{progress.total} frames on {progress.device}, {rate:.1f} frames/s"
-            if progress.done == progress.total:
+            if progress.done == progress.total and "matte" not in progress.seconds:
                 console.print(Text(f"{name}: {pace}"), soft_wrap=True)
             pace += f", {minutes}:{seconds:02} left"
         display.update(
-            row, description=name, completed=progress.done, total=progress.total or None, pace=pace
+            rows[thread], description=name, completed=progress.done, total=progress.total or None, pace=pace
         )
 
     token = listener.set(show)

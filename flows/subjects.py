@@ -1,25 +1,15 @@
 """Draw the numbered sheets from which a subject can be picked."""
 
-from prefect import flow
-from prefect.runtime import flow_run
-
-from flows.failure import fails_plainly
+from flows.declare import named_flow
 from tasks.job import Job
 from tasks.options import Location, Machine, Options
-from tasks.results.report import run_name
 from tasks.steps.clip import fetch
 from tasks.steps.progress import Progress
 from tasks.steps.subjects import Sheet, draw_sheets
 from tasks.storage.working_folder import working_folder
 
 
-@flow(
-    name="list-subjects",
-    flow_run_name=lambda: run_name(flow_run.parameters["source"]),
-    persist_result=False,
-    validate_parameters=False,
-)
-@fails_plainly
+@named_flow("list-subjects")
 def subjects(
     source: Location, destination: Location, options: Options = Options(), machine: Machine = Machine()
 ) -> list[Sheet]:

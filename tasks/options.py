@@ -7,6 +7,7 @@ import difflib
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -14,7 +15,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 
 from matting_core.errors import InputError
-from matting_core.parsing import Kind, Option, is_numbers, matching, shorten, unquote
+from matting_core.parsing import Kind, Option, is_numbers, matching, shorten, unquote, whole
 from matting_core.settings import OPTIONS, Settings
 
 _ADDRESS = Kind("an address such as tcp://HOST:8786", str)
@@ -25,7 +26,7 @@ _BLOCK = Kind(
 MACHINE_OPTIONS = {name: OPTIONS[name] for name in ("device", "sam")} | {
     name: Option(name, None, kind, help)
     for name, kind, help in [
-        ("dask", _ADDRESS, "The address of a Dask scheduler, to spread a clip over its workers."),
+        ("dask", _ADDRESS, "The address of a Dask scheduler, whose workers are to do the rendering."),
         (
             "credentials",
             _BLOCK,
@@ -34,6 +35,17 @@ MACHINE_OPTIONS = {name: OPTIONS[name] for name in ("device", "sam")} | {
     ]
 }
 RENDER_OPTIONS = {name: option for name, option in OPTIONS.items() if name not in MACHINE_OPTIONS}
+SWEEP_OPTIONS = {
+    option.name: option
+    for option in [
+        Option(
+            "jobs",
+            None,
+            replace(whole(1, 1024), canonical=True),
+            "How many clips to render at once. By default, as many as the cores, GPUs and memory allow.",
+        ),
+    ]
+}
 
 Location = Annotated[str, pydantic.AfterValidator(unquote)]
 
@@ -101,10 +113,15 @@ def _model(options: Iterable[Option]) -> Any:
 
 _MachineFields: Any = _model(MACHINE_OPTIONS.values())
 _RenderFields: Any = _model(RENDER_OPTIONS.values())
+_SweepFields: Any = _model(SWEEP_OPTIONS.values())
 
 
 class Machine(_MachineFields):
     """Where the work is done. None of this changes the result, and a sidecar cannot set it."""
+
+
+class SweepOptions(_SweepFields):
+    """What a sweep takes for footage, how many clips it renders at once, and whom it tells."""
 
 
 class Options(_RenderFields):

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -46,6 +47,18 @@ def sweep(root, *arguments, **parameters):
 
 def statuses(root, *arguments, **parameters):
     return {clip: text.partition(":")[0] for clip, text in sweep(root, *arguments, **parameters).items()}
+
+
+@contextmanager
+def watching(action):
+    """Call `action` with each clip's progress, whenever that changes."""
+    from tasks.steps.progress import listener
+
+    token = listener.set(action)
+    try:
+        yield
+    finally:
+        listener.reset(token)
 
 
 def contents(folder):

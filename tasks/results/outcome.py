@@ -16,6 +16,7 @@ class Outcome:
     outputs: list[str] = field(default_factory=list)  # their paths or URLs
     earlier_version: str = ""  # where the result that was replaced is kept
     deleted: list[str] = field(default_factory=list)  # outputs and earlier versions that are gone
+    crashed: bool = False  # it failed because the process that rendered it died
 
     def changes(self) -> list[str]:
         """A line for each thing that was replaced, which says whether it was kept."""

@@ -10,12 +10,12 @@ from prefect.artifacts import create_markdown_artifact
 
 from matting_core.parsing import unquote
 from matting_core.subject.shot import Shot
-from matting_core.tracking.store import Store
 from tasks.job import Job
 from tasks.results.links import REVIEW_PATH, clip_path, full_url
 from tasks.results.manifest import Manifest, checked_picture, worst_first
 from tasks.results.outcome import Outcome, Summary, describe_flags, printable
 from tasks.results.server import BackgroundRequest
+from tasks.storage.place import Place
 
 MAX_SHEETS = 12
 MAX_THUMBNAILS = 200  # in an artifact; the page in the destination has them all
@@ -61,15 +61,15 @@ def report_clip(job: Job, manifest: Manifest, sheet: str, seconds: dict[str, flo
     _send(parts, "Contact sheet and outputs").wait()
 
 
-def report_sheets(shots: Sequence[Shot], store: Store) -> BackgroundRequest | None:
-    """Start to send the artifact with the numbered sheets of subjects, those of doubtful shots first."""
+def report_sheets(shots: Sequence[Shot], folder: Place) -> BackgroundRequest | None:
+    """Start to send the artifact with the numbered sheets in `folder`, those of doubtful shots first."""
     listed = sorted((shot for shot in shots if shot.candidates), key=lambda shot: not shot.doubt)
     parts = ["# Subjects"]
     for shot in listed[:MAX_SHEETS]:
         heading = f"## Frames {shot.first}-{shot.last}" + f": check this, {shot.doubt}" * bool(shot.doubt)
         other = next((n for n in range(1, shot.candidates + 1) if n not in shot.chosen), 1)
         usage = f"To keep number {other}, give `{shot.first}:{other}` as `subject`."
-        parts += [heading, usage, f"![Candidates]({data_url(store.read(shot.sheet) or b'')})"]
+        parts += [heading, usage, f"![Candidates]({data_url((folder / shot.sheet).read() or b'')})"]
     if len(listed) > MAX_SHEETS:
         parts.append(f"`matteflow subjects` draws the other {len(listed) - MAX_SHEETS} shots.")
     return _send(parts, "Subjects to pick from") if listed else None

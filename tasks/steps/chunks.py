@@ -1,7 +1,6 @@
 """A finished chunk is kept as one archive in the destination, so it is there whole or not at all."""
 
 import shutil
-import socket
 import tarfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,11 +12,10 @@ import numpy as np
 from pydantic import ConfigDict
 
 from matting_core.composite.finish import Framing
-from matting_core.errors import Unavailable
 from matting_core.media.clip import Clip
 from matting_core.media.review import letterboxed
 from matting_core.media.source import Source
-from matting_core.pipeline.plan import Plan
+from matting_core.pipeline.plan import Plan, chunk_ranges
 from matting_core.settings import Settings
 from matting_core.subject.shot import Shot
 from tasks.job import Job, engine
@@ -53,7 +51,7 @@ class PreparedJob:
 
     def __init__(self, job: Job, clip: Clip, plan: Plan, shots: list[Shot]) -> None:
         self.job, self.clip, self.plan, self.shots = job, clip, plan, shots
-        self.engine = engine()
+        self.engine, self.ranges = engine(), chunk_ranges(clip, plan.frames)
         self.archives = job.chunks / digest(plan.outputs)
 
     def archive(self, chunk: range) -> Place:
@@ -95,10 +93,6 @@ def render(
     from matting_core.pipeline.render import preview_composite, render_chunk
     from matting_core.quality.inspector import Inspector
 
-    if engine() != prepared.engine:
-        raise Unavailable(
-            f"a worker on {socket.gethostname()} has Matteflow {engine()}, not {prepared.engine}"
-        )
     device = make_engine(workspace.settings).device.type
     folder, clip = workspace.folder_for(chunk), prepared.clip
     rows = -(-FEWEST_ROWS * len(chunk) // len(prepared.plan.frames))

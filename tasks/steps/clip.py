@@ -1,15 +1,10 @@
-"""The steps of rendering one clip, as Prefect tasks."""
+"""The steps of rendering one clip."""
 
 import shutil
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
 
-from prefect import task
-from prefect.cache_policies import NO_CACHE
-from prefect.settings import get_current_settings
 from pydantic import TypeAdapter
 
 from matting_core.composite.finish import Framing
@@ -34,13 +29,9 @@ from tasks.steps import chunks
 from tasks.steps.analysis import discard_other_analyses, read_shots, write_shots
 from tasks.steps.cached_store import CachedStore
 from tasks.steps.chunks import ChunkRecord, PreparedJob, Workspace
-from tasks.steps.isolation import call_in_child
-from tasks.steps.progress import Progress
+from tasks.steps.step import on_footage, step
 from tasks.steps.summary import build_manifest
-
-T = TypeVar("T")
-
-step = task(cache_policy=NO_CACHE, persist_result=False)
+from tasks.steps.tally import Tally
 
 FRAMINGS = "framings.json"
 _framings = TypeAdapter(tuple[Framing, ...])
@@ -75,20 +66,20 @@ def fetch(job: Job, folder: Path) -> Workspace:
 @step
 def probe_clip(job: Job, workspace: Workspace, earlier: Manifest | None) -> tuple[Clip, Plan]:
     """Read the clip's shape, check the options against it, and plan the outputs that are still missing."""
-    clip = _call(job, probe, workspace.source, workspace.settings)
-    plan = _call(job, planning.plan, clip, workspace.settings)
+    clip = on_footage(job, probe, workspace.source, workspace.settings)
+    plan = on_footage(job, planning.plan, clip, workspace.settings)
     return clip, replace(plan, outputs=_missing(job, earlier, plan.outputs))
 
 
 @step
-def find_subjects(job: Job, workspace: Workspace, clip: Clip, plan: Plan, progress: Progress) -> list[Shot]:
+def find_subjects(job: Job, workspace: Workspace, clip: Clip, plan: Plan, progress: Tally) -> list[Shot]:
     """Find each shot's screen or subject. A subject's masks are stored in the destination for the chunks."""
     store, scratch = workspace.subject_store(job), workspace.folder / "propagation"
     if kept := read_shots(job, plan.frames, store):
         return kept
-    _call(job, keep_freed_memory)
+    on_footage(job, keep_freed_memory)
     arguments = workspace.source, clip, workspace.settings, plan.frames, store, scratch
-    shots = _call(job, find_shots, *arguments, report=progress.report)
+    shots = on_footage(job, find_shots, *arguments, report=progress.report)
     if scratch.exists():
         shutil.rmtree(scratch)
         job.verify()
@@ -104,7 +95,7 @@ def complete_plan(
     plan: Plan,
     shots: list[Shot],
     earlier: Manifest | None,
-    progress: Progress,
+    progress: Tally,
 ) -> Plan:
     """Add what depends on the shots: a matte for each of their objects, and their subjects' framings."""
     objects = object_outputs(job.wanted(clip.kind == "still"), max(shot.objects for shot in shots))
@@ -115,30 +106,30 @@ def complete_plan(
     if kept := store.read(FRAMINGS):
         return replace(plan, framings=_framings.validate_json(kept))
     arguments = workspace.source, clip, plan, shots, workspace.subject_store(job), workspace.settings
-    framings = _call(job, chunks.measure_framings, *arguments, report=progress.report)
+    framings = on_footage(job, chunks.measure_framings, *arguments, report=progress.report)
     job.verify()
     store.write(FRAMINGS, _framings.dump_json(framings))
     return replace(plan, framings=framings)
 
 
 @step
-def matte_chunk(prepared: PreparedJob, chunk: range, workspace: Workspace, progress: Progress) -> ChunkRecord:
+def matte_chunk(prepared: PreparedJob, chunk: range, workspace: Workspace, progress: Tally) -> ChunkRecord:
     """Take the chunk as an earlier run or a worker left it, or else render it."""
     if record := chunks.restore(prepared, chunk, workspace):
         progress.advance(len(chunk), restored=True)
         return record
-    return _call(prepared.job, chunks.render, prepared, chunk, workspace, report=progress.count_frames)
+    return on_footage(prepared.job, chunks.render, prepared, chunk, workspace, report=progress.count_frames)
 
 
 @step
-def join_chunks(prepared: PreparedJob, ranges: list[range], workspace: Workspace) -> Path:
+def join_chunks(prepared: PreparedJob, workspace: Workspace) -> Path:
     """Join the chunks into a folder that holds every output under its final name."""
     job, joined = prepared.job, workspace.folder / "joined"
     joined.mkdir()
-    folders = [workspace.folder_for(chunk) for chunk in ranges]
+    folders = [workspace.folder_for(chunk) for chunk in prepared.ranges]
     for kind in prepared.plan.outputs:
         target = joined / output_name(job.stem, kind)
-        _call(job, join, workspace.source, prepared.clip, prepared.plan.frames, folders, kind, target)
+        on_footage(job, join, workspace.source, prepared.clip, prepared.plan.frames, folders, kind, target)
     for folder in folders:
         shutil.rmtree(folder)
     return joined
@@ -150,10 +141,10 @@ def publish(
     records: list[ChunkRecord],
     joined: Path,
     earlier: Manifest | None,
-    progress: Progress,
+    progress: Tally,
 ) -> Outcome:
     """Put the outputs in place, the manifest last."""
-    job, manifest = prepared.job, build_manifest(prepared, records, earlier, progress.seconds)
+    job, manifest = prepared.job, build_manifest(prepared, records, earlier, progress)
     manifest, version, deleted = replace_result(job, manifest, joined, earlier)
     discard_chunks(job)
     discard_other_analyses(job)
@@ -181,13 +172,3 @@ def _missing(job: Job, earlier: Manifest | None, outputs: tuple[str, ...]) -> tu
     )
     check_names_are_free(job, [output_name(job.stem, kind) for kind in missing])
     return missing
-
-
-def _call(
-    job: Job, function: Callable[..., T], *arguments: Any, report: Callable[..., None] | None = None
-) -> T:
-    """Call a function that handles footage, with `report` as a last argument. A sweep has a child do it."""
-    if job.made_by == "run":
-        return function(*arguments, *filter(None, [report]))
-    prefect = get_current_settings().to_environment_variables(exclude_unset=True)  # to read a login's block
-    return call_in_child(function, *arguments, report=report, env=prefect if job.machine.credentials else {})

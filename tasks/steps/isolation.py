@@ -4,7 +4,6 @@ One child serves call after call, so torch and the networks are loaded once. `mu
 it runs the caller's script again in the child.
 """
 
-import atexit
 import gc
 import os
 import pickle
@@ -23,8 +22,6 @@ from matting_core.errors import InputError, Unavailable
 from tasks.results.outcome import explain
 
 T = TypeVar("T")
-
-_idle: list["Child"] = []
 
 
 class ProcessDied(InputError):
@@ -83,32 +80,6 @@ class Child:
         if kind != "return":
             raise value
         return value
-
-
-def call_in_child(
-    function: Callable[..., T], *arguments: Any, report: Callable[..., None] | None, env: dict[str, str]
-) -> T:
-    """`Child.call`, in a child that is idle or else in a new one."""
-    try:
-        child = _idle.pop()
-    except IndexError:
-        child = Child()
-    try:
-        return child.call(function, *arguments, report=report, env=env)
-    finally:
-        _idle.append(child)
-
-
-def prestart_child(*modules: str) -> None:
-    """Start the child for the next call now, and have it import `modules` meanwhile."""
-    _idle.append(child := Child())
-    child.start(*modules)
-
-
-@atexit.register
-def stop_idle_children() -> None:
-    while _idle:
-        _idle.pop().stop()
 
 
 def _send(pipe: IO[bytes], message: object) -> None:

@@ -9,8 +9,9 @@ from matting_core.tracking.store import Folder
 from tasks.job import Job
 from tasks.results.report import report_sheets
 from tasks.steps.chunks import Workspace
-from tasks.steps.clip import step
 from tasks.steps.progress import Progress
+from tasks.steps.step import step
+from tasks.storage.local import LocalPlace
 
 
 class Sheet(NamedTuple):
@@ -22,11 +23,8 @@ class Sheet(NamedTuple):
 def draw_sheets(job: Job, workspace: Workspace, progress: Progress) -> list[Sheet]:
     from matting_core.pipeline.shot_analysis import ShotAnalyser
 
-    clip, store, sheets = (
-        probe(workspace.source, workspace.settings),
-        Folder(workspace.folder / "subjects"),
-        [],
-    )
+    folder = workspace.folder / "subjects"
+    clip, store, sheets = probe(workspace.source, workspace.settings), Folder(folder), []
     frames = plan(clip, workspace.settings).frames
     analyser = ShotAnalyser(
         workspace.source, clip, workspace.settings, frames, store, workspace.folder, progress.report
@@ -35,6 +33,6 @@ def draw_sheets(job: Job, workspace: Workspace, progress: Progress) -> list[Shee
         place = job.destination / f"{job.stem}_subjects_{shot.first}.jpg"
         place.write(store.read(shot.sheet) or b"")
         sheets.append(Sheet(shot, str(place)))
-    if request := report_sheets([sheet.shot for sheet in sheets], store):
+    if request := report_sheets([sheet.shot for sheet in sheets], LocalPlace(folder)):
         request.join()
     return sheets

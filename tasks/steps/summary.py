@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 
 import numpy as np
-from prefect.runtime import flow_run
 
 from matting_core.media.clip import Clip
 from matting_core.media.read import common
@@ -17,13 +16,14 @@ from tasks.options import map_files
 from tasks.results.manifest import Flag, Manifest, Moment, ShotNote
 from tasks.results.report import data_url
 from tasks.steps.chunks import ChunkRecord, PreparedJob
+from tasks.steps.tally import Tally
 
 MAX_FLAGS = 100
 MAX_MOMENTS = 5
 
 
 def build_manifest(
-    prepared: PreparedJob, records: list[ChunkRecord], earlier: Manifest | None, seconds: dict[str, float]
+    prepared: PreparedJob, records: list[ChunkRecord], earlier: Manifest | None, progress: Tally
 ) -> Manifest:
     """The manifest of the new outputs, together with those of `earlier` that still stand."""
     job, clip, first = prepared.job, prepared.clip, prepared.plan.first
@@ -54,12 +54,12 @@ def build_manifest(
         shots=[_note(shot, prepared.plan.frames, scores) for shot in prepared.shots],
         finished=datetime.now(UTC).isoformat(timespec="seconds"),
         devices=sorted({record.device for record in records}),
-        seconds=dict(seconds),
+        seconds=dict(progress.seconds),
         flags=_flags(clip, scores[:, :EMPTY], first),
         worth_checking=_moments(clip, scores[:, :EMPTY], first),
         thumbnail=data_url(sheet.thumbnail(worst_row)),
         large_thumbnail=data_url(worst_row),
-        run=flow_run.id or "",
+        run=progress.run,
     )
 
 

@@ -62,6 +62,15 @@ class Pinned:
     def name(self) -> str:
         return self.place.name
 
+    @property
+    def entries(self) -> list[Entry]:
+        """The file's own entry, or those of the folder's files."""
+        return [self.content] if isinstance(self.content, Entry) else list(self.content.values())
+
+    @property
+    def size(self) -> int:
+        return sum(entry.size for entry in self.entries)
+
     def is_dir(self) -> bool:
         return not isinstance(self.content, Entry)
 

@@ -21,7 +21,7 @@ from tasks.results.outcome import Outcome, Summary, explain
 from tasks.results.publish import discard_chunks, recover_result
 from tasks.results.report import report_sweep
 from tasks.results.sweep_page import sweep_page
-from tasks.steps.clip import step
+from tasks.steps.step import as_task
 from tasks.storage import locate
 from tasks.storage.pinned import Pinned
 from tasks.storage.place import in_parallel
@@ -212,7 +212,7 @@ def _change(job: Job, earlier: Result | None) -> str:
     return f"{cause}; deletes {', '.join(lost)}" if lost and not job.keeps_versions else cause
 
 
-@step
+@as_task
 def list_footage(
     source: str,
     destination: str,

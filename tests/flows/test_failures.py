@@ -24,21 +24,11 @@ from matting_core.errors import InputError
 from tasks.options import Options
 from tasks.results.report import report_sheets
 from tasks.steps import isolation
-from tasks.steps.progress import listener
 from tasks.storage import locate
 from tests import servers
-from tests.results import contents, pixels, put, statuses, sweep, sweep_summary
+from tests.results import contents, pixels, put, statuses, sweep, sweep_summary, watching
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
-
-
-@contextmanager
-def watching(action):
-    token = listener.set(action)
-    try:
-        yield
-    finally:
-        listener.reset(token)
 
 
 @pytest.mark.parametrize("stage", ["probe", "matte", "join"])
