@@ -7,7 +7,7 @@ from pydantic import Field
 
 from flows.declare import named_flow, source_name
 from flows.swept_clips import render_clips
-from tasks.options import Location, Machine, Options, SweepOptions
+from tasks.options import FOLDER_OPTIONS, Location, Machine, Options, SweepOptions
 from tasks.results.links import labelling_run
 from tasks.results.outcome import Outcome, Summary, SweepFailed
 from tasks.results.report import log_outcome
@@ -42,13 +42,16 @@ def bucket(
         sweep: What else to take for footage, how many clips to render at once, and whom to tell.
     """
     limit = None if max_versions < 0 else max_versions
+    taken = sweep.model_dump(include=set(FOLDER_OPTIONS))
     try:
         with (
             labelling_run(locate(source), locate(destination), machine),
-            taking_turns(locate(destination), str(locate(source)), options.given(), overwrite, dry_run),
+            taking_turns(
+                locate(destination), str(locate(source)), options.given(), overwrite, dry_run, taken
+            ),
         ):
             bar = ProgressBar("listing the footage")
-            listed = list_footage(source, destination, options, machine, overwrite, limit)
+            listed = list_footage(source, destination, options, machine, overwrite, limit, sweep)
             jobs, decided = listed.triage(dry_run)
             for outcome in decided:
                 if outcome.status == "failed":

@@ -11,7 +11,8 @@ from typing import Any, Literal, Self
 
 import matting_core
 from matting_core.errors import InputError
-from matting_core.pipeline.naming import choose_outputs
+from matting_core.media.sequence import longest_run
+from matting_core.pipeline.naming import choose_outputs, shot_name
 from matting_core.settings import BACKGROUND_OUTPUTS, COMPOSITE_OPTIONS, Output, Settings, whole_output
 from tasks.options import Machine, Options, map_files, named_files
 from tasks.results.manifest import MANIFEST_SUFFIX, Recipe, Result
@@ -51,6 +52,7 @@ class Job:
     overwrite: bool
     max_versions: int | None = None  # of the earlier results to keep; None for all
     whole_clip: Place | None = None  # the folder of the whole clip's result, if this part is beside it
+    named_for_folder: bool = False  # as earlier releases named the outputs of every folder of frames
 
     @classmethod
     def for_run(
@@ -62,9 +64,14 @@ class Job:
         inputs = pin_inputs(options, machine)
         return cls(footage, locate_folder(destination, machine), options, inputs, machine, "run", overwrite)
 
-    @property
+    @cached_property
     def stem(self) -> str:
-        return self.source.name if self.source.is_dir() else PurePath(self.source.name).stem
+        """What the outputs are named for."""
+        if not self.source.is_dir():
+            return PurePath(self.source.name).stem
+        if self.named_for_folder or not (frames := longest_run(file.name for file in self.source.iterdir())):
+            return self.source.name
+        return shot_name(PurePath(str(self.source)).parent.name, self.source.name, frames[0].prefix)
 
     @property
     def manifest(self) -> Place:
@@ -161,16 +168,24 @@ class Job:
         folder = self.destination / f"{self.stem}_frames_{frames[0]}-{frames[1]}"
         return replace(self, destination=folder, whole_clip=self.destination)
 
-    def check_same_footage(self, earlier: Result | None) -> None:
-        """Fail if `earlier` is the result of other footage with the same name.
+    def keeping_its_name(self, result_of: Callable[[Self], Result | None]) -> Self:
+        """This job, but named for its folder of frames if that has a result under the folder's name."""
+        former = replace(self, named_for_folder=True)
+        earlier = result_of(former) if former.stem != self.stem else None
+        return former if earlier and self._is_source_of(earlier) else self
 
-        Footage is the same if it has the same version, wherever it now lies, or if it lies where it did.
-        """
-        if not earlier or self.overwrite or earlier.recipe.source == self.recipe.source:
-            return
-        if earlier.source == str(self.source) or earlier.relative_source == self.relative_source:
-            return
-        if LocalPlace(Path(earlier.source)).within(self.source.place) != "":  # one path may link to the other
+    def _is_source_of(self, earlier: Result) -> bool:
+        """Footage is the same if it has the same version, wherever it lies, or if it lies where it did."""
+        return (
+            earlier.recipe.source == self.recipe.source
+            or earlier.source == str(self.source)
+            or earlier.relative_source == self.relative_source
+            or LocalPlace(Path(earlier.source)).within(self.source.place) == ""  # one may link to the other
+        )
+
+    def check_same_footage(self, earlier: Result | None) -> None:
+        """Fail if `earlier` is the result of other footage with the same name."""
+        if earlier and not self.overwrite and not self._is_source_of(earlier):
             raise InputError(
                 f"{self.destination} holds the result of {earlier.source}, not of {self.source}; "
                 "choose another destination, or --overwrite deletes it"

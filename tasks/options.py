@@ -15,7 +15,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 
 from matting_core.errors import InputError
-from matting_core.parsing import Kind, Option, is_numbers, matching, shorten, unquote, whole
+from matting_core.parsing import SWITCH, Kind, Option, is_numbers, matching, shorten, unquote, whole
 from matting_core.settings import OPTIONS, Settings
 
 _ADDRESS = Kind("an address such as tcp://HOST:8786", str)
@@ -38,6 +38,10 @@ RENDER_OPTIONS = {name: option for name, option in OPTIONS.items() if name not i
 SWEEP_OPTIONS = {
     option.name: option
     for option in [
+        Option("stills", False, SWITCH, "Also take single pictures."),
+        Option(
+            "no_sequences", False, SWITCH, "Count numbered pictures as single ones, not as a clip's frames."
+        ),
         Option(
             "jobs",
             None,
@@ -46,6 +50,7 @@ SWEEP_OPTIONS = {
         ),
     ]
 }
+FOLDER_OPTIONS = ("stills", "no_sequences")  # those of a sweep that a folder's sidecar can set
 
 Location = Annotated[str, pydantic.AfterValidator(unquote)]
 

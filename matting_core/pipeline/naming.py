@@ -8,6 +8,12 @@ from matting_core.errors import InputError
 from matting_core.settings import Output, Settings, object_output, whole_output
 
 _FOR_A_STILL = {"png": "foreground.png", "review.mp4": "composite.png", "exr": "exr"}
+# A name that says what kind of pictures these are, or which version, but not what they show.
+_GENERIC = re.compile(
+    r"(?i)(?:(?:plate|frame|image|img|picture|scan|source|src|footage|sequence|seq|render|input|output|out|main"
+    r"|original|orig|raw|proxy|full|half|res|exr|dpx|png|tiff?|jpe?g|tga)s?\d{0,2}+"
+    r"|[bf]g\d*+|v\d++|\d++x\d++|\dk|[-_. ])*+"
+)
 
 
 def choose_outputs(settings: Settings, still: bool) -> tuple[Output, ...]:
@@ -40,6 +46,18 @@ def object_outputs(outputs: Iterable[str], objects: int) -> tuple[str, ...]:
     """For each matte among the outputs, one like it for each of this many objects."""
     mattes = [output for output in outputs if output.startswith("alpha.")]
     return tuple(object_output(matte, number + 1) for matte in mattes for number in range(objects))
+
+
+def shot_name(parent: str, folder: str, prefix: str) -> str:
+    """The stem for frames that lie in `parent/folder`, and have `prefix` before their numbers.
+
+    It is the folder's name, unless the frames name the shot and the folder does not.
+    """
+    shot = prefix.strip("-_. ")
+    if _GENERIC.fullmatch(shot):
+        return folder
+    within_shot = parent and re.match(rf"{re.escape(parent)}([-_. ]|$)", shot) and parent not in folder
+    return shot if within_shot or _GENERIC.fullmatch(folder) else folder
 
 
 def output_name(stem: str, output: str) -> str:

@@ -43,6 +43,7 @@ def check_result(job: Job, revise: bool) -> tuple[Job, Manifest | None, str | No
 
     Fails if that result is in the way, unless this is to `revise` it.
     """
+    job = job.keeping_its_name(recover_result)
     earlier = recover_result(job)
     job.check_same_footage(earlier)
     if beside := job.beside(earlier):
@@ -66,7 +67,7 @@ def fetch(job: Job, folder: Path) -> Workspace:
 @step
 def probe_clip(job: Job, workspace: Workspace, earlier: Manifest | None) -> tuple[Clip, Plan]:
     """Read the clip's shape, check the options against it, and plan the outputs that are still missing."""
-    clip = on_footage(job, probe, workspace.source, workspace.settings)
+    clip = replace(on_footage(job, probe, workspace.source, workspace.settings), stem=job.stem)
     plan = on_footage(job, planning.plan, clip, workspace.settings)
     return clip, replace(plan, outputs=_missing(job, earlier, plan.outputs))
 

@@ -24,7 +24,7 @@ class Replaced(StorageError):
 class Entry(NamedTuple):
     size: int
     version: str  # changes whenever the content does
-    touched: float = 0.0  # when a local file was last written; objects in S3 appear whole
+    touched: float = 0.0  # when it was last written
 
 
 class Listing(NamedTuple):

@@ -76,7 +76,7 @@ class S3Object:
         while True:
             page = self._call("list_objects_v2", Prefix=prefix, **query)
             for item in page.get("Contents", ()):
-                yield item["Key"], Entry(item["Size"], item["ETag"].strip('"'))
+                yield item["Key"], Entry(item["Size"], item["ETag"].strip('"'), _written(item))
             if not page.get("IsTruncated"):
                 return
             query["ContinuationToken"] = page["NextContinuationToken"]
@@ -124,4 +124,9 @@ class S3Object:
 
 
 def entry_of(head: dict[str, Any]) -> Entry:
-    return Entry(head["ContentLength"], head["ETag"].strip('"'))
+    return Entry(head["ContentLength"], head["ETag"].strip('"'), _written(head))
+
+
+def _written(description: dict[str, Any]) -> int:
+    """In whole seconds, which is all that a HEAD gives."""
+    return int(when.timestamp()) if (when := description.get("LastModified")) else 0

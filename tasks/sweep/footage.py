@@ -1,20 +1,21 @@
 """Tell the footage under a swept folder from everything else that lies there."""
 
 import posixpath
-import time
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from pathlib import PurePosixPath
+from collections.abc import Iterable
 
-from matting_core.pipeline.naming import split_name
+from matting_core.media.sequence import longest_run
 from matting_core.settings import CLIP_SUFFIXES, PICTURE_SUFFIXES
-from tasks.job import SCRATCH_PREFIX
-from tasks.results.manifest import MANIFEST_SUFFIX
-from tasks.results.publish import COMMIT
-from tasks.results.versions import VERSION_FOLDER
-from tasks.storage.place import Entry, Place
+from tasks.options import Options, SweepOptions, named_files
+from tasks.storage import locate
+from tasks.storage.pinned import Pinned
+from tasks.storage.place import Place
+from tasks.sweep.own_files import own_files
+from tasks.sweep.sidecars import Sidecars
 
-QUIET_SECONDS = 5  # a local file that has not changed for this long has finished arriving
+FEWEST_UNPADDED = 10  # frames, if their numbers are as short as those of `wall1.jpg` and `wall2.jpg`
+_FROM_A_CAMERA = re.compile(r"(?i)(IMG[_E]*|_?MG_|_?DSC[_FN]?|DJI_|GOPR|PXL_.*|P)[0-9_]+\.(jpe?g|hei[cf])")
 _SYSTEM_FOLDERS = {
     "__MACOSX",
     "@eaDir",
@@ -23,8 +24,9 @@ _SYSTEM_FOLDERS = {
     "System Volume Information",
     "lost+found",
 }
+_NAMED = "an option or a sidecar names it"
+_STILL = "stills need --stills; 'matteflow run' takes any folder of frames"
 _OTHER_FOOTAGE = {
-    "stills and folders of frames need 'matteflow run'": PICTURE_SUFFIXES,
     "a sweep does not take this ending; try 'matteflow run'": {".3gp", ".3g2", ".f4v", ".gif", ".m2t", ".qt"},
     "this format cannot be read; convert it first": {
         *(".ari", ".arx", ".braw", ".cine", ".crm", ".dng", ".nev", ".r3d"),
@@ -33,55 +35,112 @@ _OTHER_FOOTAGE = {
 }
 
 
-def visible(names: Iterable[str], files: Collection[str], destination: str | None) -> list[str]:
-    """The names that are neither hidden nor results.
+class Footage:
+    """One listing of a swept folder, sorted out. Every name is a path below that folder."""
 
-    `files` is the whole listing, and `destination` the sweep's own output folder if it lies within it.
-    """
-    return sorted(
-        name
-        for name in names
-        if not _is_hidden(name)
-        and not (destination and f"{name}/".startswith(f"{destination}/"))
-        and not _is_output(name, files)
-    )
+    def __init__(self, root: Place, destination: Place, options: Options, sweep: SweepOptions) -> None:
+        self.root, listing = root, root.listing()
+        self.files = listing.files
+        files, odd_files, unlisted, links = (self._visible(names, destination) for names in listing)
+        movies = [name for name in files if _suffix(name) in CLIP_SUFFIXES]
+        self._pictures = _by_folder(name for name in files if _suffix(name) in PICTURE_SUFFIXES)
+        sizes = dict.fromkeys(odd_files, 0) | {name: entry.size for name, entry in self.files.items()}
+        self.sidecars = Sidecars(root, sizes, [*movies, *self._pictures])
+        sequences, stills, unwanted = self._sort_pictures(sweep)
+        self.sidecars.read_for(stills)
+
+        named = self._named(options)
+        not_plates = named - self._named(options, "clean_plate")  # that may be one of the clip's own frames
+        named |= {folder for folder, frames in sequences.items() if not not_plates.isdisjoint(frames)}
+        loose = [name for name in stills if posixpath.dirname(name) not in named]
+        self.clips = sorted(name for name in (*movies, *sequences, *loose) if name not in named)
+
+        faults = listing.odd_files | listing.unlisted
+        failed = [*(name for name in odd_files if _suffix(name) in CLIP_SUFFIXES), *unlisted]
+        self.unreadable = {name: faults[name] for name in failed}
+        others = {
+            name: why for name in files for why, ends in _OTHER_FOOTAGE.items() if _suffix(name) in ends
+        }
+        others |= dict.fromkeys(unwanted, _STILL)
+        self.not_taken = (
+            _grouped(
+                {name: why for name, why in others.items() if not {name, posixpath.dirname(name)} & named}
+            )
+            | {name: _NAMED for name in (*movies, *sequences) if name in named}
+            | {name: faults[name] for name in odd_files if name not in self.unreadable}
+            | dict.fromkeys(links, "a sweep does not follow a link to a folder")
+        )
+
+    def pinned(self, clip: str) -> Pinned:
+        """A movie, still or folder of frames, as it was listed."""
+        if clip in self.files:
+            return Pinned(self.root / clip, self.files[clip])
+        return Pinned(
+            self.root / clip, {posixpath.basename(it): self.files[it] for it in self._pictures[clip]}
+        )
+
+    def _visible(self, names: Iterable[str], destination: Place) -> list[str]:
+        """The names that are neither hidden nor results."""
+        inner = destination.within(self.root)
+        shown = {
+            name for name in names if not (_is_hidden(name) or (inner and f"{name}/".startswith(f"{inner}/")))
+        }
+        return sorted(shown - own_files(self.root, shown, self.files))
+
+    def _sort_pictures(self, sweep: SweepOptions) -> tuple[dict[str, list[str]], list[str], list[str]]:
+        """The folders of frames with their frames, the stills that were asked for, and the other stills."""
+        sequences, stills, unwanted = {}, list[str](), list[str]()
+        for folder, names in self._pictures.items():
+            wanted = self.sidecars.sweep_options_for(folder, sweep)
+            if folder and not wanted.no_sequences and (frames := _frames_among(names)):
+                sequences[folder] = [f"{folder}/{frame}" for frame in frames]
+            else:
+                (stills if wanted.stills else unwanted).extend(name for name in names if not _is_mask(name))
+        return sequences, stills, unwanted
+
+    def _named(self, options: Options, option: str = "") -> set[str]:
+        """The files and folders that the options and the sidecars name, or that one option in them does."""
+        given = {name: value for name, value in options.given().items() if option in ("", name)}
+        places = [
+            *map(locate, named_files(given)),
+            *(self.root / name for name in self.sidecars.named(option)),
+        ]
+        followed = (place.within(self.root) for place in places)  # to where links point
+        return self.sidecars.named(option).union(filter(None, followed))
 
 
-def is_clip(name: str) -> bool:
-    return _suffix(name) in CLIP_SUFFIXES
+def _frames_among(pictures: list[str]) -> list[str]:
+    """The file names of a clip's frames; none if the pictures look like stills that happen to be numbered."""
+    run = longest_run(posixpath.basename(name) for name in pictures if not _is_mask(name))
+    if len(run) < 2 or (len(run) < FEWEST_UNPADDED and len(run[0].digits) < 3):
+        return []
+    return [] if _FROM_A_CAMERA.fullmatch(str(run[0])) else list(map(str, run))
 
 
-def other_footage(names: Iterable[str]) -> dict[str, str]:
-    """The footage among `names` that a sweep does not take, and why: one entry for each folder and kind."""
+def _grouped(reasons: dict[str, str]) -> dict[str, str]:
+    """One entry for each folder and reason."""
     groups = defaultdict[tuple[str, str], list[str]](list)
-    for name in names:
-        for reason, suffixes in _OTHER_FOOTAGE.items():
-            if _suffix(name) in suffixes and not name.lower().endswith(".mask.png"):
-                groups[posixpath.dirname(name), reason].append(name)
+    for name, reason in sorted(reasons.items()):
+        groups[posixpath.dirname(name), reason].append(name)
     return {
         first + f" and {len(rest)} more beside it" * bool(rest): reason
         for (_, reason), (first, *rest) in groups.items()
     }
 
 
-def still_arriving(root: Place, files: dict[str, Entry]) -> set[str]:
-    """The files that are still being written. Those written just now are watched for a moment to tell."""
-
-    def changed(name: str) -> bool:
-        try:
-            return (root / name).stat() != files[name]
-        except OSError:  # its render will name the cause
-            return False
-
-    recent = {name: entry for name, entry in files.items() if entry.touched > time.time() - QUIET_SECONDS}
-    if recent:
-        wait = max(entry.touched for entry in recent.values()) + QUIET_SECONDS - time.time()
-        time.sleep(min(max(wait, 0), QUIET_SECONDS))
-    return set(filter(changed, recent))
+def _by_folder(names: Iterable[str]) -> dict[str, list[str]]:
+    folders: dict[str, list[str]] = {}
+    for name in names:
+        folders.setdefault(posixpath.dirname(name), []).append(name)
+    return folders
 
 
 def _suffix(name: str) -> str:
     return posixpath.splitext(name)[1].lower()
+
+
+def _is_mask(name: str) -> bool:
+    return name.lower().endswith(".mask.png")
 
 
 def _is_hidden(name: str) -> bool:
@@ -89,15 +148,3 @@ def _is_hidden(name: str) -> bool:
     return any(
         (part.startswith(".") and part.strip(".")) or part in _SYSTEM_FOLDERS for part in name.split("/")
     )
-
-
-def _is_output(name: str, files: Collection[str]) -> bool:
-    """Whether a run or sweep wrote this: it is in an earlier version, or its manifest is or will be there."""
-    for path in (PurePosixPath(name), PurePosixPath(name).parent):  # a frame's folder is the output
-        if not (parts := split_name(path.name)):
-            continue
-        stem = parts[0]
-        marks = path.parent / f"{stem}{MANIFEST_SUFFIX}", path.parent / f"{SCRATCH_PREFIX}{stem}" / COMMIT
-        if VERSION_FOLDER.fullmatch("/".join(path.parent.parts[-2:])) or any(str(m) in files for m in marks):
-            return True
-    return False

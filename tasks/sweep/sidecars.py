@@ -13,7 +13,7 @@ from typing import Any
 from matting_core.errors import InputError
 from matting_core.parsing import shorten
 from matting_core.settings import OPTIONS
-from tasks.options import Options, map_files, named_files, prefer_file
+from tasks.options import FOLDER_OPTIONS, Options, SweepOptions, map_files, named_files, prefer_file
 from tasks.storage import locate
 from tasks.storage.place import Place, in_parallel
 
@@ -22,6 +22,8 @@ MAX_BYTES = 2**20
 MAX_PATH = 4096
 # A huge name or number, or a key of many dotted parts. tomllib takes quadratic time on them, or crashes.
 _TOO_LONG = re.compile(r"""\b\w{1025}|(\.[ \t]*+([\w-]++|"(\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){16}""")
+# A value in quotes, or one that lacks them; without a hint's `FRAME:`.
+_WORD = re.compile(r"""(?<=['"])(?:\d++:)?+([^'"\n]++)|(?<=[=:])([^'"\n=:#\[]++)""")
 
 
 class Sidecars:
@@ -35,8 +37,16 @@ class Sidecars:
             folder, file = posixpath.split(name)
             plain = re.sub(r"\.toml\.txt$", ".toml", file.lower())
             self._spellings.setdefault(posixpath.join(folder, plain), []).append(name)
-        names = sorted({name for clip in clips for group in self._layers(clip) for name in group})
-        self._values = dict(zip(names, in_parallel(self._read, names), strict=True))
+        self._values: dict[str, dict[str, Any] | InputError] = {}
+        self._texts: dict[str, str] = {}
+        self.read_for(clips)
+
+    def read_for(self, clips: Iterable[str]) -> None:
+        """Read the sidecars of more clips, or folders."""
+        names = {
+            name for clip in clips for group in self._layers(clip) for name in group
+        } - self._values.keys()
+        self._values |= zip(names, in_parallel(self._read, names), strict=True)
 
     def options_for(self, clip: str, command: Options) -> Options:
         """The clip's options. Its own sidecar overrides its folders', which override the command's."""
@@ -44,9 +54,7 @@ class Sidecars:
         for group in self._layers(clip):
             name = _only(group)
             try:
-                if isinstance(layer := self._values[name], InputError):
-                    raise layer
-                Options.model_validate(layer)
+                layer, _ = self._checked(name)
                 layer = map_files(layer, partial(self._locate, name))
             except InputError as error:
                 raise type(error)(f"{name}: {error}") from None
@@ -61,18 +69,49 @@ class Sidecars:
         except InputError as error:
             raise InputError(f"{', '.join(sources)}: {error}") from None
 
-    def named(self) -> set[str]:
-        """The files that any sidecar names, even one with a misspelt key elsewhere in it."""
+    def sweep_options_for(self, folder: str, command: SweepOptions) -> SweepOptions:
+        """What to take of a folder's pictures. A faulty sidecar fails what is taken, in `options_for`."""
+        values = command.model_dump()
+        for group in self._layers(folder):
+            with suppress(InputError):
+                values |= self._checked(_only(group))[1]
+        return SweepOptions(**values)
+
+    def named(self, option: str = "") -> set[str]:
+        """The files that any sidecar names, or that its `option` does.
+
+        Every word of a faulty sidecar may be a file's name, so a slip in it does not make a mask footage.
+        """
         found = set()
-        for name, values in self._values.items():
-            for file in named_files(values) if isinstance(values, dict) else ():
+        for name in self._values:
+            try:
+                values, _ = self._checked(name)
+                files = named_files({option: values.get(option)} if option else values)
+            except InputError:
+                files = (
+                    [] if option else ["".join(it).strip() for it in _WORD.findall(self._texts.get(name, ""))]
+                )
+            for file in files:
                 with suppress(InputError):
                     found.add(self._resolve(name, file))
         return found
 
+    def _checked(self, name: str) -> tuple[dict[str, Any], dict[str, Any]]:
+        """A sidecar's options of a render, and those of a sweep."""
+        if isinstance(values := self._values[name], InputError):
+            raise values
+        render = {key: value for key, value in values.items() if key not in FOLDER_OPTIONS}
+        sweep = {key: value for key, value in values.items() if key in FOLDER_OPTIONS}
+        Options.model_validate(render)
+        SweepOptions.model_validate(sweep)
+        return render, sweep
+
     def _layers(self, clip: str) -> list[list[str]]:
         """The clip's sidecars, from the top folder down. Each is a list of the files that could be it."""
-        folders = reversed(PurePosixPath(clip).parents)
+        folders = [
+            *reversed(PurePosixPath(clip).parents),
+            PurePosixPath(clip),
+        ]  # it may be a folder of frames
         groups = [self._spellings.get(str(folder / FOLDER_SIDECAR), []) for folder in folders]
         return [group for group in (*groups, self._beside(clip, ".toml")) if group]
 
@@ -90,6 +129,7 @@ class Sidecars:
                 raise InputError("a sidecar may hold at most 1 MB")
             data = (self.root / self._resolve("", name)).read() or b""
             text = data.decode(json.detect_encoding(data))  # UTF-8 or UTF-16, by its byte-order mark
+            self._texts[name] = text
             if match := _TOO_LONG.search(text):
                 line = text.count("\n", 0, match.start()) + 1
                 raise InputError(f"line {line} has a name or number that is too long for any option")

@@ -13,7 +13,7 @@ from prefect.runtime import flow_run
 
 from matting_core.errors import InputError
 from tasks.job import SCRATCH_PREFIX, Job, locate_folder, pin_inputs
-from tasks.options import Machine, Options, named_files
+from tasks.options import Machine, Options, SweepOptions, named_files
 from tasks.results.approval import APPROVED, approval_file, is_protected
 from tasks.results.files import is_complete
 from tasks.results.manifest import Result
@@ -25,10 +25,10 @@ from tasks.steps.step import as_task
 from tasks.storage import locate
 from tasks.storage.pinned import Pinned
 from tasks.storage.place import in_parallel
+from tasks.sweep.arrival import awaited_frames, still_arriving
 from tasks.sweep.failures import load_attempts, reason_to_pause, remembered_fault
-from tasks.sweep.footage import is_clip, other_footage, still_arriving, visible
+from tasks.sweep.footage import Footage
 from tasks.sweep.index import Index
-from tasks.sweep.sidecars import Sidecars
 
 PAGES = "sweeps"
 
@@ -52,6 +52,7 @@ class Sweep:
         machine: Machine,
         overwrite: bool,
         max_versions: int | None,
+        sweep: SweepOptions,
     ) -> None:
         options.settings(Path)
         self.options, self.machine = options, machine
@@ -65,20 +66,23 @@ class Sweep:
         self._written = self.out.files()
         self._with_scratch = {name.partition(f"/{SCRATCH_PREFIX}")[0] for name in self._written}
         self._index = Index(self.out)
-        self._list_source()
+        self.footage = Footage(self.root, self.out, options, sweep)
+        if not self.footage.files and not self.root.is_folder():
+            self._report_missing_source()
 
     def triage(self, dry_run: bool) -> tuple[dict[str, Job], list[Outcome]]:
         """The jobs by their clips, in the order to render them, and what became of everything else.
 
         Clips whose renders were killed come last, in case they take the whole sweep down again.
         """
-        decisions = dict(
-            zip(self.clips, in_parallel(partial(self._decide, dry_run), self.clips), strict=True)
-        )
+        clips = self.footage.clips
+        decisions = dict(zip(clips, in_parallel(partial(self._decide, dry_run), clips), strict=True))
         due = {clip: decision for clip, decision in decisions.items() if isinstance(decision, _Due)}
-        outcomes = self._unreadable + [it for it in decisions.values() if isinstance(it, Outcome)]
-        for clip in still_arriving(self.root, {clip: self._files[clip] for clip in due}):
-            outcomes.append(Outcome(clip, "skipped", "still being copied"))
+        outcomes = [Outcome(name, "failed", cause) for name, cause in self.footage.unreadable.items()]
+        outcomes += [it for it in decisions.values() if isinstance(it, Outcome)]
+        for clip in still_arriving({clip: it.job.source for clip, it in due.items()}):
+            reason = "still arriving" if due[clip].job.source.is_dir() else "still being copied"
+            outcomes.append(Outcome(clip, "skipped", reason))
             del due[clip]
         if dry_run:
             return {}, outcomes + [Outcome(clip, "would render", it.change) for clip, it in due.items()]
@@ -86,7 +90,7 @@ class Sweep:
 
     def finish(self, outcomes: list[Outcome], jobs: dict[str, Job], dry_run: bool) -> Summary:
         """Show every render that no earlier sweep has shown, which includes those of a sweep that died."""
-        summary = Summary(sorted(outcomes, key=lambda outcome: outcome.clip), self._not_taken)
+        summary = Summary(sorted(outcomes, key=lambda outcome: outcome.clip), self.footage.not_taken)
         for job in [jobs[outcome.clip] for outcome in outcomes if outcome.manifest]:
             if entry := job.manifest.stat():
                 self._index.result(self._folder(job), job, entry.version)
@@ -101,30 +105,6 @@ class Sweep:
         report_sweep(summary, fresh)
         return summary
 
-    def _list_source(self) -> None:
-        """Sort what lies under the source into clips, what cannot be read, and footage that is not taken."""
-        listing, inner = self.root.listing(), self.out.within(self.root)
-        self._files = listing.files
-        files, odd_files, unlisted, links = (visible(names, self._files, inner) for names in listing)
-        clips = list(filter(is_clip, files))
-        sizes = dict.fromkeys(odd_files, 0) | {name: entry.size for name, entry in self._files.items()}
-        self._sidecars = Sidecars(self.root, sizes, clips)
-        named = self._sidecars.named() | {file.place.within(self.root) for file in self._inputs.values()}
-        named |= {(self.root / name).within(self.root) for name in named if name}  # what links point to
-        self.clips = [clip for clip in clips if clip not in named]
-
-        faults = listing.odd_files | listing.unlisted
-        failed = [*filter(is_clip, odd_files), *unlisted]
-        self._unreadable = [Outcome(name, "failed", faults[name]) for name in failed]
-        self._not_taken = (
-            other_footage(name for name in files if not {name, posixpath.dirname(name)} & named)
-            | {clip: "an option or a sidecar names it" for clip in clips if clip in named}
-            | {name: faults[name] for name in odd_files if not is_clip(name)}
-            | dict.fromkeys(links, "a sweep does not follow a link to a folder")
-        )
-        if not self._files and not self.root.is_folder():
-            self._report_missing_source()
-
     def _report_missing_source(self) -> None:
         """A prefix exists only while it holds objects, so one that is watched or was swept may be empty."""
         if self.root.stat():
@@ -134,11 +114,11 @@ class Sweep:
         reason = "nothing is stored under this prefix; check its spelling and case"
         if "auto-scheduled" not in flow_run.tags and not self._index.has_source_in(self.root):
             raise InputError(f"{self.root}: {reason}")
-        self._not_taken[str(self.root)] = reason
+        self.footage.not_taken[str(self.root)] = reason
 
     def _decide(self, dry_run: bool, clip: str) -> _Due | Outcome:
         try:
-            job = self._job(clip)
+            job = self._job(clip).keeping_its_name(lambda former: self._earlier_result(former, dry_run))
             earlier = self._earlier_result(job, dry_run)
             job.check_same_footage(earlier)
             if beside := job.beside(earlier):
@@ -163,6 +143,8 @@ class Sweep:
             if has_scratch and not dry_run:
                 discard_chunks(job)
             return Outcome(clip, "skipped", reason)
+        if job.source.is_dir() and (reason := awaited_frames(job.source)):
+            return Outcome(clip, "skipped", reason)
         attempts = load_attempts(job) if has_scratch else None
         if not self.overwrite:
             if f"{folder}/{job.failure.name}" in self._written and (reason := remembered_fault(job)):
@@ -172,8 +154,8 @@ class Sweep:
         return _Due(job, _change(job, earlier), attempts.unfinished if attempts else 0)
 
     def _job(self, clip: str) -> Job:
-        source = Pinned(self.root / clip, self._files[clip])
-        options = self._sidecars.options_for(clip, self.options)
+        source = self.footage.pinned(clip)
+        options = self.footage.sidecars.options_for(clip, self.options)
         names = named_files(options.given())
         for name in names:
             if name not in self._inputs:
@@ -220,5 +202,6 @@ def list_footage(
     machine: Machine,
     overwrite: bool,
     max_versions: int | None,
+    sweep: SweepOptions,
 ) -> Sweep:
-    return Sweep(source, destination, options, machine, overwrite, max_versions)
+    return Sweep(source, destination, options, machine, overwrite, max_versions, sweep)

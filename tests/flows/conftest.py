@@ -3,4 +3,4 @@ import pytest
 
 @pytest.fixture(autouse=True)
 def short_quiet_time(monkeypatch):
-    monkeypatch.setattr("tasks.sweep.footage.QUIET_SECONDS", 0.1)
+    monkeypatch.setattr("tasks.sweep.arrival.QUIET_SECONDS", 0.1)

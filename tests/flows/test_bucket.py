@@ -15,7 +15,7 @@ from tasks.options import Machine, Options
 from tasks.results.outcome import SweepFailed
 from tasks.steps.progress import listener
 from tasks.storage import locate
-from tasks.sweep import footage as listing
+from tasks.sweep import arrival
 from tests import footage, servers
 from tests.results import (
     artifacts,
@@ -141,7 +141,7 @@ def test_sidecars_decide_the_options_and_their_files_are_not_footage(place):
 
 
 def test_a_file_still_being_copied_is_left_for_later(tmp_path, monkeypatch):
-    monkeypatch.setattr(listing, "QUIET_SECONDS", 1)
+    monkeypatch.setattr(arrival, "QUIET_SECONDS", 1)
     data, finish = clip_bytes(), threading.Event()
 
     def copy():
@@ -236,7 +236,7 @@ def test_footage_that_is_not_taken_is_named(place):
         (
             "shot/f1.exr and 1 more beside it",
             "not taken",
-            "stills and folders of frames need 'matteflow run'",
+            "stills need --stills; 'matteflow run' takes any folder of frames",
         ),
         ("matte.mp4", "not taken", "an option or a sidecar names it"),
     ]

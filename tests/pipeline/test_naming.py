@@ -4,7 +4,7 @@ from typing import get_args
 
 import pytest
 
-from matting_core.pipeline.naming import choose_outputs, object_outputs, output_name, split_name
+from matting_core.pipeline.naming import choose_outputs, object_outputs, output_name, shot_name, split_name
 from matting_core.settings import Output, Settings
 
 
@@ -30,3 +30,20 @@ def test_other_names_are_no_outputs(name):
 )
 def test_an_option_brings_the_output_that_shows_it(options, outputs):
     assert choose_outputs(Settings(**options), still=False) == outputs
+
+
+@pytest.mark.parametrize(
+    ("frames", "stem"),
+    [
+        ("sh020/plate/sh020.", "sh020"),
+        ("v002/2048x1152_EXR/sh020_bg01_v002.", "sh020_bg01_v002"),
+        ("sh020/witness/sh020_witness_", "sh020_witness"),
+        ("plates/shot010/frame_", "shot010"),
+        ("plates/shot010/A001C003.", "shot010"),
+        ("sh020/sh020_retime/sh020.", "sh020_retime"),
+        ("sh020/plate/", "plate"),
+        ("sh020/plate/img", "plate"),
+    ],
+)
+def test_frames_are_named_for_their_shot(frames, stem):
+    assert shot_name(*frames.split("/")) == stem
