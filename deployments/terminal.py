@@ -97,3 +97,5 @@ def show_summary(summary: Summary) -> None:
     click.echo(summary if summary.outcomes else "No clips were found.")
     if summary.page:
         click.echo(f"Thumbnails: {printable(summary.page)}")
+    if summary.warning:
+        click.echo(f"matteflow: {summary.warning}", err=True)

@@ -1,7 +1,9 @@
 """Render what is new or changed under a prefix or folder."""
 
+from dataclasses import replace
 from typing import Annotated
 
+from prefect import get_run_logger
 from prefect.states import Cancelled
 from pydantic import Field
 
@@ -13,6 +15,7 @@ from tasks.results.outcome import Outcome, Summary, SweepFailed
 from tasks.results.report import log_outcome
 from tasks.steps.progress import ProgressBar
 from tasks.storage import locate
+from tasks.sweep.notify import load_block, notify
 from tasks.sweep.triage import list_footage
 from tasks.sweep.turns import AlreadySweeping, taking_turns
 
@@ -50,6 +53,7 @@ def bucket(
                 locate(destination), str(locate(source)), options.given(), overwrite, dry_run, taken
             ),
         ):
+            block = load_block(sweep.notify) if sweep.notify else None
             bar = ProgressBar("listing the footage")
             listed = list_footage(source, destination, options, machine, overwrite, limit, sweep)
             jobs, decided = listed.triage(dry_run)
@@ -66,6 +70,9 @@ def bucket(
             bar.update(0, f"0 of {len(jobs)} clips")
             render_clips(jobs, machine, sweep.jobs, note)
             summary = listed.finish(decided + rendered, jobs, dry_run)
+            if block and not dry_run and (fault := notify(block, listed, summary)):
+                get_run_logger().warning("%s", fault)
+                summary = replace(summary, warning=fault)
             bar.finish(str(summary))
     except AlreadySweeping as cause:
         return Cancelled(message=str(cause))  # type: ignore[return-value]

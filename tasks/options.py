@@ -23,6 +23,12 @@ _NAME = "^[a-z0-9-]*$"
 _BLOCK = Kind(
     "a Prefect block's name: a-z, 0-9 and dashes", partial(matching, f"(?-i:{_NAME})"), pattern=_NAME
 )
+_TYPED_NAME = "^([a-z0-9-]+/)?[a-z0-9-]*$"
+_TYPED_BLOCK = Kind(
+    "a Prefect block's name, such as studio or slack-webhook/studio",
+    partial(matching, f"(?-i:{_TYPED_NAME})"),
+    pattern=_TYPED_NAME,
+)
 MACHINE_OPTIONS = {name: OPTIONS[name] for name in ("device", "sam")} | {
     name: Option(name, None, kind, help)
     for name, kind, help in [
@@ -47,6 +53,12 @@ SWEEP_OPTIONS = {
             None,
             replace(whole(1, 1024), canonical=True),
             "How many clips to render at once. By default, as many as the cores, GPUs and memory allow.",
+        ),
+        Option(
+            "notify",
+            None,
+            _TYPED_BLOCK,
+            "A Prefect notification block, as NAME or TYPE/NAME, to tell what is ready and what failed.",
         ),
     ]
 }

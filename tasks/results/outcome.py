@@ -31,6 +31,8 @@ class Summary:
     outcomes: list[Outcome]
     not_taken: dict[str, str] = field(default_factory=dict)  # other footage and stray files, with the reason
     page: str = ""
+    fresh: dict[str, str] = field(default_factory=dict)  # the new results, worst first, with what to check
+    warning: str = ""
 
     def count(self, status: str) -> int:
         return sum(outcome.status == status for outcome in self.outcomes)

@@ -29,19 +29,16 @@ def awaited_frames(source: Pinned) -> str | None:
 
 def still_arriving(sources: dict[str, Pinned]) -> set[str]:
     """The footage that is still being written. What was written just now is watched for a moment to tell."""
-    waits = {name: wait for name, source in sources.items() if (wait := _until_quiet(source)) > 0}
+    # A movie or a still in S3 appears whole.
+    waits = {name: _until_quiet(it) for name, it in sources.items() if it.is_dir() or it.place.local()}
     watched = [name for name, wait in waits.items() if wait <= LONGEST_WATCH]
-    time.sleep(max((waits[name] for name in watched), default=0))
-    changed = in_parallel(_has_changed, [sources[name] for name in watched])
-    return waits.keys() - {
-        name for name, has_changed in zip(watched, changed, strict=True) if not has_changed
-    }
+    time.sleep(max([0, *(waits[name] for name in watched)]))
+    changed = dict(zip(watched, in_parallel(_has_changed, map(sources.__getitem__, watched)), strict=True))
+    return {name for name in waits if changed.get(name, True)}
 
 
 def _until_quiet(source: Pinned) -> float:
     """The seconds for which the source must yet stay as it is. Frames get thrice the pauses between them."""
-    if not (source.is_dir() or source.place.local()):  # an object in S3 appears whole
-        return 0
     touched = _touched(source)[-20:]
     pauses = sorted(later - earlier for earlier, later in pairwise(touched))
     pause = min(pauses[-2:], default=0)  # the longest may only be the time until one frame was replaced

@@ -4,7 +4,9 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 
+from matting_core.errors import InputError
 from matting_core.media.sequence import longest_run
 from matting_core.settings import CLIP_SUFFIXES, PICTURE_SUFFIXES
 from tasks.options import Options, SweepOptions, named_files
@@ -78,6 +80,12 @@ class Footage:
         return Pinned(
             self.root / clip, {posixpath.basename(it): self.files[it] for it in self._pictures[clip]}
         )
+
+    def version(self, clip: str) -> str:
+        """Empty for what could not be listed."""
+        with suppress(KeyError, InputError):
+            return self.pinned(clip).version
+        return ""
 
     def _visible(self, names: Iterable[str], destination: Place) -> list[str]:
         """The names that are neither hidden nor results."""

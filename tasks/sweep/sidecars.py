@@ -23,7 +23,7 @@ MAX_PATH = 4096
 # A huge name or number, or a key of many dotted parts. tomllib takes quadratic time on them, or crashes.
 _TOO_LONG = re.compile(r"""\b\w{1025}|(\.[ \t]*+([\w-]++|"(\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){16}""")
 # A value in quotes, or one that lacks them; without a hint's `FRAME:`.
-_WORD = re.compile(r"""(?<=['"])(?:\d++:)?+([^'"\n]++)|(?<=[=:])([^'"\n=:#\[]++)""")
+_VALUE = re.compile(r"""(?<=['"])(?:\d++:)?+([^'"\n]++)|(?<=[=:])([^'"\n=:#\[]++)""")
 
 
 class Sidecars:
@@ -78,23 +78,25 @@ class Sidecars:
         return SweepOptions(**values)
 
     def named(self, option: str = "") -> set[str]:
-        """The files that any sidecar names, or that its `option` does.
-
-        Every word of a faulty sidecar may be a file's name, so a slip in it does not make a mask footage.
-        """
+        """The files that any sidecar names, or that its `option` does."""
         found = set()
-        for name in self._values:
-            try:
-                values, _ = self._checked(name)
-                files = named_files({option: values.get(option)} if option else values)
-            except InputError:
-                files = (
-                    [] if option else ["".join(it).strip() for it in _WORD.findall(self._texts.get(name, ""))]
-                )
+        for name, values in self._values.items():
+            if not option:
+                files = self._maybe_files(name)
+            else:
+                files = named_files({option: values.get(option)}) if isinstance(values, dict) else []
             for file in files:
                 with suppress(InputError):
                     found.add(self._resolve(name, file))
         return found
+
+    def _maybe_files(self, name: str) -> list[str]:
+        """A slip must not make a mask footage, so any value that cannot be understood may name a file."""
+        if isinstance(values := self._values[name], InputError):
+            return ["".join(groups).strip() for groups in _VALUE.findall(self._texts.get(name, ""))]
+        misspelt = [value for key, value in values.items() if key not in (*OPTIONS, *FOLDER_OPTIONS)]
+        texts = [item for value in misspelt for item in OPTIONS["mask"].items(value) if isinstance(item, str)]
+        return named_files(values) + named_files({"mask": texts})
 
     def _checked(self, name: str) -> tuple[dict[str, Any], dict[str, Any]]:
         """A sidecar's options of a render, and those of a sweep."""

@@ -16,8 +16,8 @@ from tasks.job import SCRATCH_PREFIX, Job, locate_folder, pin_inputs
 from tasks.options import Machine, Options, SweepOptions, named_files
 from tasks.results.approval import APPROVED, approval_file, is_protected
 from tasks.results.files import is_complete
-from tasks.results.manifest import Result
-from tasks.results.outcome import Outcome, Summary, explain
+from tasks.results.manifest import Result, worst_first
+from tasks.results.outcome import Outcome, Summary, describe_flags, explain
 from tasks.results.publish import discard_chunks, recover_result
 from tasks.results.report import report_sweep
 from tasks.results.sweep_page import sweep_page
@@ -99,7 +99,8 @@ class Sweep:
             now = datetime.now(UTC)
             page = self.out / PAGES / f"{now:%Y-%m-%d_%H%M%S}_{uuid4().hex[:4]}.html"
             page.write(sweep_page(f"{self.root.name}, {now:%Y-%m-%d %H:%M} UTC", summary, fresh))
-            summary = replace(summary, page=str(page))
+            flags = {folder: describe_flags(manifest) for folder, manifest in worst_first(fresh)}
+            summary = replace(summary, page=str(page), fresh=flags)
         if not dry_run:
             self._index.save({posixpath.dirname(name) for name in self._written})
         report_sweep(summary, fresh)

@@ -49,6 +49,8 @@ def test_help_names_every_setting_and_imports_nothing_heavy():
         ("sweep s3://key:hunter2@bucket/in out", "no credentials in it"),
         ("serve --host 0.0.0.0", "set MATTEFLOW_PASSWORD"),
         ("serve --cron hourly", "need --watch"),
+        ("serve --notify studio", "need --watch"),
+        ("sweep . out --jobs 0", "--jobs must be a whole number from 1"),
         ("train matte out --photos gone", "does not exist"),
     ],
 )

@@ -142,7 +142,7 @@ class TestWithAPassword:
 
 
 def test_a_restart_keeps_what_users_saved_ends_dead_runs_and_sweeps_a_later_upload(home, s3):
-    watch = ["--watch", s3 / "in", s3 / "out", "--outputs", "alpha.mp4", "--cron"]
+    watch = ["--watch", s3 / "in", s3 / "out", "--outputs", "alpha.mp4", "--stills", "--jobs", "2", "--cron"]
     saved = {"parameters": {"dry_run": True, "options": {"choke": 2}}, "tags": ["night"]}
     with serving(home, *watch, "0 0 1 1 *") as (process, api):
         put(s3 / "slow/take.mp4", slow_clip())
@@ -164,6 +164,7 @@ def test_a_restart_keeps_what_users_saved_ends_dead_runs_and_sweeps_a_later_uplo
         found = deployment(api, "bucket")
         assert {name: found[name] for name in saved} == saved
         assert len(found["schedules"]) == 2 and own in found["schedules"]
+        assert {"stills": True, "jobs": "2"} in [it["parameters"].get("sweep") for it in found["schedules"]]
         put(s3 / "in/late.mp4")
         wait_for((s3 / "out/late.mp4/late_manifest.json").stat, every=0.5)
         servers.kill_embedded_server(process)

@@ -39,7 +39,7 @@ def test_a_plate_waits_for_its_frames_and_is_named_for_its_shot(s3):
 def test_a_result_under_the_folders_name_stays_valid_and_keeps_that_name(tmp_path, monkeypatch):
     root = locate(str(tmp_path))
     source, out = root / "sh020/plate", root / "out/sh020/plate"
-    for number in (1001, 1002):
+    for number in (1001, 1002, 1003):
         put_frame(source / f"sh020.{number}.png")
     with monkeypatch.context() as patch:  # as earlier releases named it
         patch.setattr("tasks.job.shot_name", lambda parent, folder, prefix: folder)

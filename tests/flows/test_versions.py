@@ -6,7 +6,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from deployments.cli import cli
 from flows.clip import clip
 from matting_core.errors import InputError
 from tasks.options import Options
@@ -195,3 +197,12 @@ def test_results_of_release_0_1_0_are_not_redone(place):
     assert contents(place / "out/take.mp4") == before
     assert sweep_summary(place / "in", place / "out", Options(choke=2)).count("done") == 1
     assert contents(place / "out/take.mp4/take_versions/v001") == before
+
+
+def test_run_with_revise_keeps_what_it_replaces(tmp_path):
+    source, out = put(locate(str(tmp_path / "take.mp4"))), tmp_path / "out"
+    clip(source, str(out), alpha())
+    before = contents(locate(str(out)))
+    done = CliRunner().invoke(cli, ["run", source, str(out), "--outputs=alpha.mp4", "--choke=1", "--revise"])
+    assert "Kept the earlier result" in done.output
+    assert contents(locate(str(out / "take_versions/v001"))) == before

@@ -10,7 +10,7 @@ from deployments.parameters import parse, render_options
 from matting_core.errors import InputError
 from matting_core.parsing import Polygon, parse_position
 from matting_core.settings import Settings, parse_color
-from tasks.options import Machine, Options, named_files
+from tasks.options import Machine, Options, SweepOptions, named_files
 from tasks.storage import locate
 from tasks.storage.pinned import digest
 
@@ -204,6 +204,7 @@ def test_a_file_beats_the_colour_of_its_name(tmp_path, monkeypatch):
 
 def test_the_form_has_plain_fields_and_knows_their_ranges():
     fields = Options.model_json_schema()["properties"] | Machine.model_json_schema()["properties"]
+    fields |= SweepOptions.model_json_schema()["properties"]
     assert {field.get("items", field)["type"] for field in fields.values()} == {"string", "number", "boolean"}
     assert (fields["shadows"]["minimum"], fields["shadows"]["maximum"]) == (0, 1)
 

@@ -110,13 +110,13 @@ def test_frames_that_come_slowly_are_awaited_for_longer(tmp_path):
 
 
 def test_a_frame_that_comes_while_the_folder_is_watched_makes_it_wait(place, monkeypatch):
-    monkeypatch.setattr(arrival, "QUIET_SECONDS", 10)
     for name in ("growing/1.png", "whole/1.png"):
         put(place / name, "pixels")
     sources = {name: Pinned.now(place / name) for name in ("growing", "whole")}
     put(place / "growing/2.png", "pixels")
     monkeypatch.setattr(arrival, "time", SimpleNamespace(time=time.time, sleep=lambda _: None))
     assert arrival.still_arriving(sources) == {"growing"}
+    assert (place / "whole").files()["1.png"].touched == pytest.approx(time.time(), abs=600)
 
 
 def test_a_gap_is_awaited_for_an_hour_and_is_then_a_fault(tmp_path):
