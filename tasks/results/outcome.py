@@ -98,6 +98,8 @@ def explain(error: Exception) -> str:
 
 def printable(text: str) -> str:
     """Text on one line, with no control characters or undecodable bytes from a file's name."""
+    if text.isprintable():  # a page's thumbnails pass through here
+        return text
     return "".join(
         c if c.isprintable() or (c.isspace() and c > "\x9f") else " " if c.isspace() else "?" for c in text
     )
