@@ -44,7 +44,7 @@ def workers(folder: Path, given: argparse.Namespace) -> None:
         bucket = servers.make_bucket("farm")
         for number in range(clips):
             results.put(bucket / f"in/{number}.mp4", results.clip_bytes(2))
-        for count in (8, 1):
+        for count in (1, 8):
             (home := folder / str(count)).mkdir()
             with servers.dask_cluster(home, count) as (address, _):
                 with Client(address, set_as_default=False) as client:

@@ -17,7 +17,7 @@ from tasks.sweep.own_files import own_files
 from tasks.sweep.sidecars import Sidecars
 
 FEWEST_UNPADDED = 10  # frames, if their numbers are as short as those of `wall1.jpg` and `wall2.jpg`
-_FROM_A_CAMERA = re.compile(r"(?i)(IMG[_E]*|_?MG_|_?DSC[_FN]?|DJI_|GOPR|PXL_.*|P)[0-9_]+\.(jpe?g|hei[cf])")
+_FROM_A_CAMERA = re.compile(r"(IMG[_E]*|_MG_|_?DSC[_FN]?|DJI_|GOPR|PXL_|P)[0-9_]+\.(?i:jpe?g|hei[cf])")
 _SYSTEM_FOLDERS = {
     "__MACOSX",
     "@eaDir",
@@ -25,6 +25,7 @@ _SYSTEM_FOLDERS = {
     "#recycle",
     "System Volume Information",
     "lost+found",
+    "THMBNL",  # a Sony card's numbered thumbnails
 }
 _NAMED = "an option or a sidecar names it"
 _STILL = "stills need --stills; 'matteflow run' takes any folder of frames"
@@ -48,7 +49,7 @@ class Footage:
         self._pictures = _by_folder(name for name in files if _suffix(name) in PICTURE_SUFFIXES)
         sizes = dict.fromkeys(odd_files, 0) | {name: entry.size for name, entry in self.files.items()}
         self.sidecars = Sidecars(root, sizes, [*movies, *self._pictures])
-        sequences, stills, unwanted = self._sort_pictures(sweep)
+        sequences, stills, unwanted = self._sort_pictures(movies, sweep)
         self.sidecars.read_for(stills)
 
         named = self._named(options)
@@ -95,15 +96,20 @@ class Footage:
         }
         return sorted(shown - own_files(self.root, shown, self.files))
 
-    def _sort_pictures(self, sweep: SweepOptions) -> tuple[dict[str, list[str]], list[str], list[str]]:
+    def _sort_pictures(
+        self, movies: list[str], sweep: SweepOptions
+    ) -> tuple[dict[str, list[str]], list[str], list[str]]:
         """The folders of frames with their frames, the stills that were asked for, and the other stills."""
         sequences, stills, unwanted = {}, list[str](), list[str]()
+        posters = {posixpath.splitext(movie)[0] for movie in movies}  # take001.jpg beside take001.mov
         for folder, names in self._pictures.items():
             wanted = self.sidecars.sweep_options_for(folder, sweep)
-            if folder and not wanted.no_sequences and (frames := _frames_among(names)):
+            pictures = [name for name in names if not _is_mask(name)]
+            own = [name for name in pictures if posixpath.splitext(name)[0] not in posters]
+            if folder and not wanted.no_sequences and (frames := _frames_among(own)):
                 sequences[folder] = [f"{folder}/{frame}" for frame in frames]
             else:
-                (stills if wanted.stills else unwanted).extend(name for name in names if not _is_mask(name))
+                (stills if wanted.stills else unwanted).extend(pictures)
         return sequences, stills, unwanted
 
     def _named(self, options: Options, option: str = "") -> set[str]:
@@ -119,7 +125,7 @@ class Footage:
 
 def _frames_among(pictures: list[str]) -> list[str]:
     """The file names of a clip's frames; none if the pictures look like stills that happen to be numbered."""
-    run = longest_run(posixpath.basename(name) for name in pictures if not _is_mask(name))
+    run = longest_run(posixpath.basename(name) for name in pictures)
     if len(run) < 2 or (len(run) < FEWEST_UNPADDED and len(run[0].digits) < 3):
         return []
     return [] if _FROM_A_CAMERA.fullmatch(str(run[0])) else list(map(str, run))

@@ -100,7 +100,11 @@ def test_what_a_user_saved_or_retouched_survives_a_new_version(place):
     assert contents(out).items() > theirs.items()
     assert len(pixels(out / "a_alpha.mp4")) == 6 and not (out / "a_exr/a.0006.exr").stat()
     assert sweep_summary(place / "out", place / "elsewhere").rows() == [
-        ("a.mp4/a_exr/v2/a.0001.exr", "not taken", "stills and folders of frames need 'matteflow run'")
+        (
+            "a.mp4/a_exr/v2/a.0001.exr",
+            "not taken",
+            "stills need --stills; 'matteflow run' takes any folder of frames",
+        )
     ]
 
     planned = sweep(place, alpha(choke=1), overwrite=True, dry_run=True)

@@ -40,6 +40,13 @@ def test_numbered_pictures_are_frames_unless_they_look_like_stills(tmp_path):
     assert listed(tmp_path, {}, no_sequences=True).clips == []
 
 
+def test_thumbnails_of_numbered_movies_are_no_frames(tmp_path):
+    movies = frames("day/take{}.mov")
+    assert listed(tmp_path, movies | frames("day/take{}.jpg") | frames("THMBNL/C{}T01.JPG")).clips == [
+        *movies
+    ]
+
+
 def test_a_folders_sidecar_says_what_its_pictures_are_and_how_to_render_them(tmp_path):
     shoes = frames("shop/shoes/shoe_{}.png")
     sidecars = {
