@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from filelock import FileLock
 from tasks.storage.place import Place
 
 PREFIX = ".matteflow.work."
+START_SECONDS = 60
 
 
 @contextmanager
@@ -27,8 +29,17 @@ def working_folder(destination: Place) -> Iterator[Path]:
 
 def clear_dead_working_folders(destination: Place) -> None:
     for name in {path.name.removesuffix(".lock") for path in _parent(destination).glob(f"{PREFIX}*")}:
+        if _is_starting(_parent(destination) / name):
+            continue
         with suppress(OSError), _holding(_parent(destination) / name, timeout=0):  # in use, or another user's
             pass
+
+
+def _is_starting(folder: Path) -> bool:
+    """A run makes its lock's file, takes the lock, and only then makes its folder."""
+    with suppress(OSError):
+        return not folder.exists() and Path(f"{folder}.lock").stat().st_mtime > time.time() - START_SECONDS
+    return True
 
 
 def _parent(destination: Place) -> Path:
