@@ -1,10 +1,13 @@
 """How a sweep of many short clips scales, against Prefect, S3 and Dask on loopback.
 
-    python -m benchmarks.many_clips [workers] [short] [--clips N] [--wait SECONDS] [--height ROWS]
+    python -m benchmarks.many_clips [short] [workers] [--clips N] [--height ROWS] [--wait SECONDS] [--one]
 
-`workers` sweeps 200 clips in a bucket on one Dask worker and on eight, with a fixed wait in place of the
-pixels. `short` sweeps 40 two-second clips, and one clip as long as all of them. Every time is that of a whole
-`matteflow sweep` command. Put SeaweedFS's `weed` on PATH.
+`short` sweeps 40 two-second clips, and one clip as long as all of them. `workers` sweeps 200 clips in S3
+on eight Dask workers, with a fixed wait in place of the pixels. One worker needs at least the sum of the
+waits; `--one` times it too. Every time is that of a whole `matteflow sweep`. Put SeaweedFS's `weed` on PATH.
+
+Prefect, S3 and Dask all run on this machine, and together use over a CPU second for each clip. On two cores
+that, and not the workers, is the limit if the wait is under about 6 s.
 """
 
 import argparse
@@ -39,12 +42,13 @@ def workers(folder: Path, given: argparse.Namespace) -> None:
     from benchmarks import fixed_wait
 
     os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])  # for the workers to find the stand-ins
-    clips, seconds = given.clips or 200, {}
+    clips = given.clips or 200
+    seconds = {1: clips * given.wait}
     with servers.prefect_server(given.port), servers.s3_server(folder):
         bucket = servers.make_bucket("farm")
         for number in range(clips):
             results.put(bucket / f"in/{number}.mp4", results.clip_bytes(2))
-        for count in (1, 8):
+        for count in (8, 1) if given.one else (8,):
             (home := folder / str(count)).mkdir()
             with servers.dask_cluster(home, count) as (address, _):
                 with Client(address, set_as_default=False) as client:
@@ -57,7 +61,7 @@ def workers(folder: Path, given: argparse.Namespace) -> None:
             print(
                 f"{clips} clips of {given.wait} s each, {count} at once: {seconds[count]:.1f} s", flush=True
             )
-    print(f"8 workers finish {seconds[1] / seconds[8]:.2f} times sooner")
+    print(f"8 workers finish {'' if given.one else 'at least '}{seconds[1] / seconds[8]:.2f} times sooner")
 
 
 def short(folder: Path, given: argparse.Namespace) -> None:
@@ -87,8 +91,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(benchmarks))
     parser.add_argument("--clips", type=int)
-    parser.add_argument("--wait", type=float, default=3.0, help="seconds in place of a clip's pixels")
+    parser.add_argument("--wait", type=float, default=8.0, help="seconds in place of a clip's pixels")
     parser.add_argument("--height", type=int, default=720)
+    parser.add_argument("--one", action="store_true", help="also time one worker")
     given = parser.parse_args(namespace=argparse.Namespace(port=servers.free_port()))
     with tempfile.TemporaryDirectory() as home:
         servers.isolate(Path(home, "prefect"), given.port)
