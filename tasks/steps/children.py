@@ -77,7 +77,9 @@ def _take() -> tuple[int, Child]:
 def _on_share_of_cores(clips: int, function: Callable[..., T], *arguments: Any) -> T:
     """The share is set anew for each call, so a sweep's last clip gets the cores that the others leave."""
     if clips > 1 or "torch" in sys.modules:
+        import cv2
         import torch
 
-        torch.set_num_threads(max(all_threads() // clips, 1))
+        torch.set_num_threads(share := max(all_threads() // clips, 1))
+        cv2.setNumThreads(share)
     return function(*arguments)

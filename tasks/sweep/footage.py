@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import compress
 
 from matting_core.errors import InputError
 from matting_core.media.sequence import longest_run
@@ -12,12 +13,16 @@ from matting_core.settings import CLIP_SUFFIXES, PICTURE_SUFFIXES
 from tasks.options import Options, SweepOptions, named_files
 from tasks.storage import locate
 from tasks.storage.pinned import Pinned
-from tasks.storage.place import Place
+from tasks.storage.place import Place, in_parallel
 from tasks.sweep.own_files import own_files
 from tasks.sweep.sidecars import Sidecars
 
 FEWEST_UNPADDED = 10  # frames, if their numbers are as short as those of `wall1.jpg` and `wall2.jpg`
 _FROM_A_CAMERA = re.compile(r"(IMG[_E]*|_MG_|_?DSC[_FN]?|DJI_|GOPR|PXL_|P)[0-9_]+\.(?i:jpe?g|hei[cf])")
+# The brand of an AVIF sequence, or a WebP's extended header, in whose first byte the bit 2 means animation.
+_ANIMATED = re.compile(
+    rb"(?s).{4}ftypavis|RIFF.{4}WEBPVP8X.{4}[%s]" % re.escape(bytes(n for n in range(64) if n & 2))
+)
 _SYSTEM_FOLDERS = {
     "__MACOSX",
     "@eaDir",
@@ -50,6 +55,8 @@ class Footage:
         sizes = dict.fromkeys(odd_files, 0) | {name: entry.size for name, entry in self.files.items()}
         self.sidecars = Sidecars(root, sizes, [*movies, *self._pictures])
         sequences, stills, unwanted = self._sort_pictures(movies, sweep)
+        animated = self._animated(unwanted)
+        stills, unwanted = stills + animated, sorted({*unwanted} - {*animated})
         self.sidecars.read_for(stills)
 
         named = self._named(options)
@@ -111,6 +118,17 @@ class Footage:
             else:
                 (stills if wanted.stills else unwanted).extend(pictures)
         return sequences, stills, unwanted
+
+    def _animated(self, pictures: list[str]) -> list[str]:
+        """Those that are movies under a picture's ending, as their first bytes tell."""
+
+        def is_animated(name: str) -> bool:
+            with suppress(InputError, OSError), (self.root / name).open(self.files[name]) as file:
+                return bool(_ANIMATED.match(file.read(24)))
+            return False
+
+        names = [name for name in pictures if _suffix(name) in (".webp", ".avif")]
+        return list(compress(names, in_parallel(is_animated, names)))
 
     def _named(self, options: Options, option: str = "") -> set[str]:
         """The files and folders that the options and the sidecars name, or that one option in them does."""

@@ -33,13 +33,15 @@ def test_one_hint_on_any_frame_mattes_the_whole_shot(balls, hint):
     assert overlaps(masks(balls, **hint), RED_MASKS).min() > 0.9
 
 
-@pytest.mark.parametrize(("quality", "anchors"), [("fast", 1), ("best", 3)])
-def test_best_anchors_every_frame_and_fast_does_not(tmp_path, monkeypatch, quality, anchors):
+@pytest.mark.parametrize(("quality", "anchors"), [("fast", range(1, 2)), ("best", range(2, 9))])
+def test_best_has_an_anchor_at_least_every_four_frames_and_fast_fewer(
+    tmp_path, monkeypatch, quality, anchors
+):
     asked, ask = [], Sam.track
     monkeypatch.setattr(Sam, "track", lambda *given: asked.append(given) or ask(*given))
-    clip = film(tmp_path / "a.mp4", (scene((BLUE, centre)) for centre in BLUES[:4]))
-    assert overlaps(masks(clip, mask=BLUE_MASKS[0], quality=quality), BLUE_MASKS[:4]).min() > 0.93
-    assert len(asked) == anchors
+    clip = film(tmp_path / "a.mp4", (scene((BLUE, centre)) for centre in BLUES[:9]))
+    assert overlaps(masks(clip, mask=BLUE_MASKS[0], quality=quality), BLUE_MASKS[:9]).min() > 0.93
+    assert len(asked) in anchors
 
 
 def test_clicks_on_two_things_keep_both_throughout(balls):

@@ -6,6 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from PIL import Image
 
 from matting_core.errors import InputError
 from tasks.options import Options, SweepOptions
@@ -38,6 +39,15 @@ def test_numbered_pictures_are_frames_unless_they_look_like_stills(tmp_path):
     assert footage.pinned("sh020/plate").version == Pinned.now(footage.root / "sh020/plate").version
     assert set(listed(tmp_path, {}, stills=True).clips) == {"cels", "sh020/plate", *stills}
     assert listed(tmp_path, {}, no_sequences=True).clips == []
+
+
+@pytest.mark.parametrize("kind", ["webp", "avif"])
+def test_an_animated_picture_is_a_clip_and_a_plain_one_a_still(tmp_path, kind):
+    red, blue = (Image.new("RGBA", (16, 16), color) for color in ("#f008", "#00f8"))
+    red.save(tmp_path / f"moving.{kind}", save_all=True, append_images=[blue])
+    red.save(tmp_path / f"plain.{kind}")
+    footage = listed(tmp_path, {})
+    assert footage.clips == [f"moving.{kind}"] and list(footage.not_taken) == [f"plain.{kind}"]
 
 
 def test_thumbnails_of_numbered_movies_are_no_frames(tmp_path):
