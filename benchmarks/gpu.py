@@ -3,7 +3,7 @@
 python -m benchmarks.gpu [--train PHOTOS] [--objects DATA] [--out FOLDER --minutes 8 --seed 1 --start FOLDER]
 
 The minutes are shared among the networks: PHOTOS trains the matting and trimap ones, DATA the other two.
-SAM 2.1 needs a download, and is not checked.
+With --sam FOLDER, which needs transformers too, SAM 2.1 is checked as well.
 """
 
 import argparse
@@ -19,6 +19,7 @@ import cv2
 import numpy as np
 import torch
 
+from matting_core.composite.controls import adjust
 from matting_core.composite.layers import Background, CompositeInput, to_layers
 from matting_core.matte.engine import QUALITIES, MattingEngine
 from matting_core.matte.matte import MattedFrame
@@ -29,6 +30,7 @@ from matting_core.media.yuv import Yuv, from_rgb
 from matting_core.models.checkpoint import SHIPPED
 from matting_core.models.networks import Networks
 from matting_core.models.nldf import SaliencyNetwork, saliency_map
+from matting_core.models.sam import Prompt, Sam, load_sam
 from matting_core.models.visual_memory import MemoryNetwork
 from matting_core.ops.batches import Batcher
 from matting_core.ops.cores import divide_threads
@@ -36,10 +38,12 @@ from matting_core.ops.device import PROFILES
 from matting_core.ops.dis_flow import FlowSequence
 from matting_core.ops.heap import keep_freed_memory
 from matting_core.ops.masks import to_mask_size
+from matting_core.ops.regions import innermost_point
 from matting_core.screen.keyframes import STRIDE
 from matting_core.screen.segment import segment as segment_screen
 from matting_core.screen.segment import thumbnail
 from matting_core.screen.setups import find_setups
+from matting_core.settings import Settings
 from matting_core.tracking.interpolation import segment
 from matting_core.training.figures import FigureGenerator
 from matting_core.training.train_matte import train_matte
@@ -89,19 +93,22 @@ def check(weights: Path, device: str, length: int) -> None:
             for name in ("alpha", "composite")
         ]
         soft = np.mean((pairs[0][1].alpha > 0) & (pairs[0][1].alpha < 255))
-        with divide_threads(1 if gpu.best else PROFILES[gpu.device.type].workers) as workers:
-            for count in (length // 5, length):  # the first pass warms up
+        with divide_threads(1 if quality == "best" else PROFILES[gpu.device.type].workers) as workers:
+            together, singly = (list(render(gpu, frames * 4, count)) for count in (workers, 1))
+            apart = max(cv2.absdiff(a.alpha, b.alpha).mean() for a, b in zip(together, singly, strict=True))
+            for count in (length // 5, length if quality == "fast" else length // 5):  # the first warms up
                 began = time.perf_counter()
                 done = sum(1 for _ in render(gpu, islice(cycle(frames), count), workers))
         print(
             f"{quality}: {done / (time.perf_counter() - began):.0f} frames/s with {soft:.0%} soft pixels;",
-            f"alpha within {gaps[0]:.3f}/255 of the CPU's, the composite within {gaps[1]:.3f}/255",
+            f"alpha within {gaps[0]:.3f}/255 of the CPU's, the composite within {gaps[1]:.3f}/255;",
+            f"with {workers} workers within {apart:.3f}/255 of one's",
             flush=True,
         )
 
 
-def check_subjects(weights: Path, device: str) -> None:
-    """The networks that find, follow and matte a subject with no screen."""
+def check_subjects(weights: Path, device: str, sam: Path | None) -> None:
+    """The networks that find, follow and matte a subject with no screen, and the controls."""
     frames = [frame[::3, ::3].copy() for frame in footage(5, device)]
     masks = [np.float32(frame[..., 0] > frame[..., 1]) for frame in map(to_mask_size, frames)]
 
@@ -112,11 +119,22 @@ def check_subjects(weights: Path, device: str) -> None:
             FlowSequence(*map(to_mask_size, frames)),
             (masks[0], masks[-1]),
         )
-        return {
-            "saliency": 255 * saliency_map(engine.networks.get(SaliencyNetwork), frames[0]),
-            "memory": 255.0 * (filled > 0),
-            "alpha": engine.natural.matte(frames[0], 16 * masks[0] - 8).alpha.float().cpu().numpy(),
-        }
+        matte = engine.natural.matte(frames[0], 16 * masks[0] - 8)
+        best = MattingEngine("best", where, weights).natural.matte(frames[0], 16 * masks[0] - 8)
+        adjusted = adjust(matte, Settings(clip_black=0.1, choke=-2.5, feather=3), None, None)
+        alphas = {"alpha": matte.alpha, "alpha at best": best.alpha, "controls": adjusted.alpha}
+        return (
+            {"saliency": 255 * saliency_map(engine.networks.get(SaliencyNetwork), frames[0])}
+            | {"memory": 255.0 * (filled > 0)}
+            | {name: alpha.float().cpu().numpy() for name, alpha in alphas.items()}
+            | ({"SAM's masks": tracked(load_sam(sam, engine.device))} if sam else {})
+        )
+
+    def tracked(model: Sam) -> np.ndarray:
+        first = model.encode(frames[0])
+        clicked = model.predict(first, Prompt([innermost_point(masks[0] > 0)]))[0]
+        key = model.encode_memory(first, clicked.logits)
+        return 255.0 * (np.stack([clicked.logits, model.track(model.encode(frames[-1]), key, []).logits]) > 0)
 
     ours, theirs = results(device), results("cpu")
     print(
@@ -150,6 +168,7 @@ if __name__ == "__main__":
     parser.add_argument("--train", type=Path, metavar="PHOTOS")
     parser.add_argument("--objects", type=Path, metavar="DATA")
     parser.add_argument("--out", type=Path, default=SHIPPED, help="the folder of weights to write and check")
+    parser.add_argument("--sam", type=Path, metavar="FOLDER")
     parser.add_argument("--start", type=Path)
     parser.add_argument("--minutes", type=float, default=8)
     parser.add_argument("--seed", type=int, default=0)
@@ -160,4 +179,4 @@ if __name__ == "__main__":
         parser.error("training needs --out")
     train(args)
     check(args.out, args.device, args.frames)
-    check_subjects(args.out, args.device)
+    check_subjects(args.out, args.device, args.sam)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 from inspect import signature
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from prefect import Flow, flow, get_run_logger
 from prefect.context import FlowRunContext
@@ -14,16 +14,13 @@ from matting_core.errors import InputError
 from tasks.results.outcome import RunCancelled, explain
 from tasks.results.report import run_name
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
 
 def source_name() -> str:
     """The name of the current run's `source`."""
     return run_name(flow_run.parameters["source"])
 
 
-def named_flow(
+def named_flow[**P, T](
     name: str, name_run: Callable[[], str] = source_name
 ) -> Callable[[Callable[P, T]], Flow[P, T]]:
     """Prefect's `flow`, with no stored result and with a plain message if it fails."""
@@ -31,7 +28,7 @@ def named_flow(
     return lambda function: declare(_fails_plainly(function))
 
 
-def _fails_plainly(function: Callable[P, T]) -> Callable[P, T]:
+def _fails_plainly[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Make a failed run's message only its cause, where Prefect's own names the exception's class.
 
     Prefect still raises the exception for its caller. The parameters are validated here, so that a bad option

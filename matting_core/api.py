@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -29,10 +29,9 @@ from matting_core.settings import OPTIONS, Device, Mode, Quality, Range, Setting
 from matting_core.subject.shot import Shot
 from matting_core.tracking.store import Folder
 
-T = TypeVar("T")
-PathLike: TypeAlias = str | os.PathLike[str]
-Coordinates: TypeAlias = Sequence[float] | np.ndarray | str
-Hints: TypeAlias = T | Sequence[T] | Mapping[int, T | Sequence[T]] | None  # on frame 0, or by frame
+type PathLike = str | os.PathLike[str]
+type Coordinates = Sequence[float] | np.ndarray | str
+type Hints[T] = T | Sequence[T] | Mapping[int, T | Sequence[T]] | None  # on frame 0, or by frame
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from matting_core.errors import InputError
 from matting_core.parsing import (
@@ -56,7 +56,7 @@ Box = tuple[int, int, int, int]
 Point = tuple[int, int]
 Color = tuple[float, float, float]
 Region = Path | Box | Polygon
-Painted: TypeAlias = "Path | np.ndarray"  # a mask or a trimap
+type Painted = "Path | np.ndarray"  # a mask or a trimap
 
 BACKGROUND_OUTPUTS = frozenset({"composite.mp4", "composite.mov", "composite.png", "review.mp4"})
 COMPOSITE_OPTIONS = (

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 from threading import Lock, Timer
-from typing import Any, TypeVar
+from typing import Any
 
 from tasks.steps.isolation import Child
-
-T = TypeVar("T")
 
 IDLE_SECONDS = 15 * 60
 S3_WAIT_SECONDS = 5
@@ -22,7 +20,7 @@ class Worker:
         self._child, self._lock = Child(), Lock()
         self._timer = Timer(IDLE_SECONDS, self._stop)
 
-    def call(
+    def call[T](
         self, function: Callable[..., T], *arguments: Any, report: Callable[..., None] | None = None
     ) -> T:
         with self._lock:
@@ -46,6 +44,6 @@ def limit_s3_wait() -> None:
     s3.OUTAGE_SECONDS = S3_WAIT_SECONDS
 
 
-def _impatiently(function: Callable[..., T], *arguments: Any) -> T:
+def _impatiently[T](function: Callable[..., T], *arguments: Any) -> T:
     limit_s3_wait()
     return function(*arguments)

@@ -14,7 +14,7 @@ from matting_core.composite.blend import mix
 from matting_core.media.color import to_depth, to_float
 from matting_core.media.runs import Runs
 from matting_core.media.yuv import resized
-from matting_core.ops.levels import Values, ramp, white
+from matting_core.ops.levels import ramp, white
 
 _SIDE = 270  # the shorter side of the reduced picture in which the wrap is made
 _WIDTH = 0.005  # its sigma, as a share of the shorter side
@@ -53,7 +53,7 @@ def wrap_on_device(foreground: Tensor, alpha: Tensor, light: Tensor, amount: flo
     )
 
 
-def _weight(near: Values, amount: float) -> Values:
+def _weight[Values: (Tensor, np.ndarray)](near: Values, amount: float) -> Values:
     """From the share of its surroundings that is solid: `amount` on the outline, and 0 far from it."""
     return amount * ramp(abs(2 * near - 1), 0.96, 0)
 

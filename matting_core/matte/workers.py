@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from threading import get_ident
-from typing import TypeVar
 
 import torch
 
@@ -12,10 +11,8 @@ from matting_core.matte.matte import Matte
 from matting_core.ops.batches import Batcher
 from matting_core.ops.device import PROFILES
 
-T = TypeVar("T")
 
-
-def matte_batches(
+def matte_batches[T](
     work: Callable[[list[T]], list[Matte]], frames: Iterable[T], batcher: Batcher, workers: int
 ) -> Iterator[Matte]:
     """The mattes that `work` makes of batches of `frames`, in order. The frames must be in host memory."""
@@ -36,7 +33,7 @@ def _stream_of(thread: int) -> torch.cuda.Stream:
     return torch.cuda.Stream()
 
 
-def _on_own_stream(work: Callable[[list[T]], list[Matte]], batch: list[T]) -> list[Matte]:
+def _on_own_stream[T](work: Callable[[list[T]], list[Matte]], batch: list[T]) -> list[Matte]:
     """The mattes are finished when this returns, and can be used on the default stream."""
     with torch.cuda.stream(stream := _stream_of(get_ident())):
         mattes = work(batch)

@@ -9,7 +9,6 @@ from functools import cache, partial
 
 import numpy as np
 
-from matting_core.color_spaces import find_space, to_linear_rec709
 from matting_core.errors import InputError
 from matting_core.media.gamuts import gamut_from_matrix
 
@@ -18,6 +17,8 @@ Curve = Callable[[np.ndarray], np.ndarray]
 
 def _of_space(name: str, v: np.ndarray) -> np.ndarray:
     """The curve of an OpenColorIO colour space, which is what it does to greys."""
+    from matting_core.color_spaces import to_linear_rec709  # a machine for training may lack OpenColorIO
+
     return to_linear_rec709(name, np.repeat(v[:, None], 3, 1))[:, 1]
 
 
@@ -72,6 +73,8 @@ def curve_of(transfer: str) -> Curve:
 @cache
 def split_space(name: str) -> tuple[str, str]:
     """An OpenColorIO colour space as a transfer and a gamut. It must be a curve followed by a matrix."""
+    from matting_core.color_spaces import find_space, to_linear_rec709
+
     space = find_space(name)
     if space is None or space.isData():
         raise InputError(f"{name} is not a colour space of light")

@@ -8,8 +8,6 @@ from functools import cache
 
 import numpy as np
 
-from matting_core.color_spaces import to_linear_rec709
-
 _D65, _ACES_WHITE = (0.3127, 0.3290), (0.32168, 0.33767)
 # CIE xy of red, green, blue and white. EXR files state these, and OpenColorIO has only matrices.
 _STANDARDS = {
@@ -46,6 +44,8 @@ def luminance_weights(gamut: str) -> np.ndarray:
 def chromaticities(gamut: str) -> tuple[float, ...]:
     """CIE xy of red, green, blue and white."""
     if gamut in _CAMERAS:
+        from matting_core.color_spaces import to_linear_rec709  # a machine for training may lack OpenColorIO
+
         return _chromaticities_of(to_linear_rec709(_CAMERAS[gamut], np.eye(3)).T)
     return _STANDARDS.get(gamut) or tuple(map(float, gamut.split()))
 

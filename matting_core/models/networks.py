@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
 import torch
 from torch import nn
@@ -23,7 +23,6 @@ from matting_core.ops.device import precision
 if TYPE_CHECKING:
     from matting_core.models.sam import Sam
 
-N = TypeVar("N", SaliencyNetwork, TrimapNetwork, MemoryNetwork, Segmenter, NaturalNetwork)
 BY_LAYOUT: dict[str, Callable[[], nn.Module]] = {
     kind.layout: kind for kind in (SaliencyNetwork, TrimapNetwork, MemoryNetwork, Segmenter, NaturalNetwork)
 }
@@ -40,7 +39,9 @@ class Networks:
     def matting(self, quality: str) -> MattingNetwork:
         return cast(MattingNetwork, self._get(quality))
 
-    def get(self, kind: type[N]) -> N:
+    def get[N: (SaliencyNetwork, TrimapNetwork, MemoryNetwork, Segmenter, NaturalNetwork)](
+        self, kind: type[N]
+    ) -> N:
         return cast(N, self._get(kind.layout))
 
     @property

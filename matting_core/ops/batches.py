@@ -3,17 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, groupby, islice
-from typing import TypeVar
 
 import torch
 
 from matting_core.errors import Unavailable
 from matting_core.ops.device import OUT_OF_MEMORY, PROFILES, power_of_two_within
 from matting_core.ops.threads import parallel_map
-
-T = TypeVar("T")
-R = TypeVar("R")
-N = TypeVar("N", bound=tuple)
 
 LARGEST = 16
 BYTES_A_PIXEL = 600  # allowed for a batch, with the others that are under way
@@ -31,7 +26,7 @@ class Batcher:
             room = min(room, (torch.cuda.mem_get_info(device)[0] + cached) // BYTES_A_PIXEL)
         self.size = min(largest, power_of_two_within(room, shape[0] * shape[1]))
 
-    def map(
+    def map[T, R](
         self,
         work: Callable[[list[T]], Sequence[R]],
         items: Iterable[T],
@@ -58,7 +53,7 @@ class Batcher:
             del done, failed  # or these frames would stay in memory while the next are made
 
 
-def keyframe_runs(frames: Iterable[N], stride: int) -> Iterator[list[N]]:
+def keyframe_runs[N: tuple](frames: Iterable[N], stride: int) -> Iterator[list[N]]:
     """Consecutive frames, each a tuple that starts with its number, in runs that end on a keyframe: the first
     frame, the last, and those whose numbers are multiples of `stride`."""
     rest = iter(frames)

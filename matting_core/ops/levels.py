@@ -1,14 +1,10 @@
 """Levels and colours of pixels."""
 
-from typing import TypeVar
-
 import numpy as np
 from torch import Tensor
 
-Values = TypeVar("Values", Tensor, np.ndarray)
 
-
-def ramp(x: Values, zero: float, one: float) -> Values:
+def ramp[Values: (Tensor, np.ndarray)](x: Values, zero: float, one: float) -> Values:
     """`x` mapped linearly so that `zero` gives 0 and `one` gives 1, and clamped to 0..1."""
     return ((x - zero) / (one - zero)).clip(0, 1)
 

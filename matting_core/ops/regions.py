@@ -29,7 +29,8 @@ def components(region: np.ndarray, least: float) -> list[np.ndarray]:
 def joined_to(region: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """The connected parts of a bool region that have a seed in them."""
     count, labels = cv2.connectedComponents(region.astype(np.uint8))
-    return (np.bincount(labels[seeds & region], minlength=count) > 0).take(labels.astype(np.intp))
+    numbers = labels.astype(np.intp)
+    return (np.bincount(numbers[seeds & region], minlength=count) > 0).take(numbers)
 
 
 def components_outside(region: np.ndarray, known: np.ndarray, least: float) -> list[np.ndarray]:

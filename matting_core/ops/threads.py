@@ -5,15 +5,11 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from itertools import chain, cycle, islice
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 DEPTH, LEAN_DEPTH = 5, 1
 
 
-def prefetch(items: Generator[T, None, None], lean: bool, batch: int = 1) -> Generator[T, None, None]:
+def prefetch[T](items: Generator[T, None, None], lean: bool, batch: int = 1) -> Generator[T, None, None]:
     """The same items, prefetched by a thread: at least a `batch`, and no more if `lean`. None may be None."""
     with closing(items), _threads(1) as thread:
         queue = deque(thread.submit(next, items, None) for _ in range(_depth(lean, batch)))
@@ -23,7 +19,7 @@ def prefetch(items: Generator[T, None, None], lean: bool, batch: int = 1) -> Gen
 
 
 @contextmanager
-def in_background(
+def in_background[T](
     consumers: Sequence[Callable[[T], None]], lean: bool, batch: int = 1, each: int = 1
 ) -> Iterator[Callable[[T], None]]:
     """A function that hands its argument to each consumer in a thread, and later raises what they raised.
@@ -45,7 +41,7 @@ def in_background(
             future.result()
 
 
-def parallel_map(
+def parallel_map[T, R](
     work: Callable[[T], R], items: Iterable[T], workers: int, pool: ThreadPoolExecutor | None = None
 ) -> Iterator[R]:
     """`map` in order, on `workers` threads: those of `pool`, or else new ones."""
@@ -65,7 +61,7 @@ def parallel_map(
             wait([future for future in queue if not future.cancel()])
 
 
-def peek(items: Iterable[T]) -> tuple[list[T], Iterator[T]]:
+def peek[T](items: Iterable[T]) -> tuple[list[T], Iterator[T]]:
     """A list of the first item, if there is one, and an iterator over all the items."""
     rest = iter(items)
     first = list(islice(rest, 1))

@@ -93,8 +93,9 @@ class FaultMeter:
 def _islands(subject: np.ndarray, near_subject: np.ndarray) -> np.ndarray:
     """HxW bool: what lies apart from the subject and is too small to be a second one."""
     count, labels = cv2.connectedComponents(near_subject)
-    areas = np.bincount(labels[subject > 0], minlength=count)
-    return (areas < areas.max() / 8)[labels] & (subject > 0)
+    numbers = labels.astype(np.intp)
+    areas = np.bincount(numbers[subject > 0], minlength=count)
+    return (areas < areas.max() / 8)[numbers] & (subject > 0)
 
 
 def reasons(scores: np.ndarray) -> list[str]:

@@ -3,7 +3,6 @@ like."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -14,14 +13,12 @@ from matting_core.ops.dis_flow import grid, quick_flow, sample
 from matting_core.screen.segment import segment, segment_batch
 from matting_core.screen.segmentation import Segmentation
 
-T = TypeVar("T")
-
 STRIDE = 4  # frames from one keyframe to the next, where not all are segmented
 UNCHANGED = 0.03  # a pixel that differs by this much from a keyframe's is 1/e as likely to have its label
 CHANGED = 0.02  # of the frame: if more is like neither keyframe, the frame is segmented itself
 
 
-def segment_keyframes(
+def segment_keyframes[T](
     networks: Networks, thumbnails: Iterable[tuple[int, np.ndarray, T]], stride: int, batch: int
 ) -> Iterator[tuple[T, Segmentation]]:
     """From consecutive (number, thumbnail, item). `batch` keyframes are segmented at once."""

@@ -9,19 +9,21 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from matting_core.media.color import to_depth
 from matting_core.models import checkpoint
 from matting_core.models.natural import Hints, NaturalNetwork
 from matting_core.models.networks import Networks
 from matting_core.ops.cells import grow
 from matting_core.ops.device import precision
 from matting_core.ops.tiles import Tiles, any_in_tile, enlarge_tiles, to_planes
+from matting_core.training.batches import batches
 from matting_core.training.figures import FigureGenerator, Mix
 from matting_core.training.losses import clamped_error
 from matting_core.training.material import pictures_in, read_picture
 from matting_core.training.optimiser import over_backbone
 from matting_core.training.people import showing_people
 from matting_core.training.salient_objects import salient_pairs
-from matting_core.training.scenes.scene import Scene, SceneBuilder
+from matting_core.training.scenes.scene import SceneBuilder
 from matting_core.training.scenes.soft_labels import soft_labelled
 from matting_core.training.stages.canvas import Canvas
 from matting_core.training.trainer import Trainer
@@ -30,50 +32,64 @@ RATE = 1.5e-3
 PEOPLE_REPEATED, OTHERS = 3, slice(None, None, 3)  # which makes people about half of the subjects
 # Pixels in a cell, and cells in a side.
 VIEWS = ((2, 80), (4, 64), (2, 96), (4, 80), (2, 80), (4, 64), (8, 48), (4, 80), (6, 48))
-TILES = 10  # that are refined, for each picture
+TILES = (10, 32)  # that are refined for each picture: on a CPU, and on a GPU
 FIGURES = Mix(hair=8, fur=4, hard=3, foliage=1, mesh=0.3, veil=0.5, glass=0)
 
 
 def train_natural(trainer: Trainer, data: Path, photos: Path, batch: int | None = None) -> None:
     """Train on the subjects in `data`: as they were photographed, and before the pictures in `photos`."""
-    pairs, where, seed, batch = salient_pairs(data), trainer.device, trainer.seed, batch or 8
+    pairs, where, seed, batch = (
+        salient_pairs(data),
+        trainer.device,
+        trainer.seed,
+        batch or (8 if trainer.device.type == "cpu" else 40),
+    )
     pairs = pairs[OTHERS] + PEOPLE_REPEATED * showing_people(pairs)
-    network, labeller = NaturalNetwork(), Networks(where).matting("best")
+    network, labeller = NaturalNetwork(), Networks(torch.device("cpu")).matting("best")
     if trainer.start:
         trainer.initial(network)
     else:  # one has learnt edges, and the other's backbone has learnt subjects
         for name in ("fast", "saliency"):
             tensors, _ = checkpoint.read(checkpoint.SHIPPED / f"{name}.safetensors")
             network.load_state_dict(tensors, strict=False)
-    optimiser = over_backbone(network, where, ("scales.3.3", "scales.3.4", "scales.3.5"))
+    tuned = ("scales.3.3", "scales.3.4", "scales.3.5") if where.type == "cpu" else ("scales.2", "scales.3")
+    optimiser = over_backbone(network, where, tuned)
     random.seed(seed)
     generator = FigureGenerator(448, torch.device("cpu"))
     figures = [
         generator.figure(FIGURES).permute(1, 2, 0).contiguous().numpy()
-        for _ in range(min(120, trainer.steps))
+        for _ in range(min(120 if where.type == "cpu" else 300, trainer.steps))
     ]
     backgrounds = [read_picture(path, cv2.IMREAD_COLOR_RGB) for path in pictures_in(photos)]
 
     def pick(chooser: np.random.Generator) -> np.ndarray:
         return soft_labelled(pairs[chooser.integers(len(pairs))], labeller, trainer.out / "labels")
 
-    for step, _, rate in trainer.schedule({"natural": optimiser}, f"natural, seed {seed}, batch {batch}"):
-        cell, side = VIEWS[step % len(VIEWS)]
-        canvas = Canvas(cell * side, cell * side, np.random.default_rng([seed, step]))
+    def draw(number: int) -> list[np.ndarray]:
+        cell, side = VIEWS[number % len(VIEWS)]
+        canvas = Canvas(cell * side, cell * side, np.random.default_rng([seed, number]))
         builder = SceneBuilder(canvas, cell, pick, backgrounds, figures)
-        scenes = [builder.scene() for _ in range(batch)]
+        pictures, alphas, hints, exact = zip(*(builder.scene() for _ in range(batch)), strict=True)
+        return [
+            np.stack([to_depth(picture, np.uint8) for picture in pictures]),
+            np.stack(alphas)[..., None],
+            np.stack(hints),
+            np.array(exact, np.float32)[:, None, None, None],
+        ]
+
+    schedule = trainer.schedule({"natural": optimiser}, f"natural, seed {seed}, batch {batch}")
+    for step, drawn in zip(schedule, batches(draw, trainer.step, where), strict=False):
         with torch.autocast(where.type, torch.bfloat16, enabled=precision(where) != torch.float32):
-            named = losses(network.with_cell(cell), scenes)
-        optimiser.learn(named, RATE * rate)
+            named = losses(network, *drawn)
+        optimiser.learn(named, RATE * step.rate)
 
 
-def losses(network: NaturalNetwork, scenes: list[Scene]) -> dict[str, Tensor]:
-    """The losses by name. Trimaps are judged on every cell, and alpha on some unknown tiles."""
-    device, cell = network.detail.weight.device, network.cell
-    pictures, alphas, hints, exact = (
-        torch.from_numpy(np.stack(part)).to(device) for part in zip(*scenes, strict=True)
-    )
-    exact = exact.float()[:, None, None, None]
+def losses(
+    network: NaturalNetwork, pictures: Tensor, alphas: Tensor, hints: Tensor, exact: Tensor
+) -> dict[str, Tensor]:
+    """The losses by name, for a batch of the parts of `Scene`. Trimaps are judged on every cell, and alpha on
+    some unknown tiles."""
+    network, alphas = network.with_cell(cell := pictures.shape[1] // hints.shape[1]), alphas[..., 0]
     outline, coarse = network(network.cells(pictures), Hints(*hints.permute(0, 3, 1, 2).split(1, 1)))
 
     cover = F.avg_pool2d(alphas[:, None], cell)
@@ -100,7 +116,7 @@ def _edge_losses(
     order = (
         (torch.rand_like(marked, dtype=torch.float32) + marked)
         .flatten()
-        .topk(min(TILES * len(band), marked.numel()))
+        .topk(min(TILES[band.device.type != "cpu"] * len(band), marked.numel()))
     )
     tiles = Tiles(*torch.unravel_index(order.indices, marked.shape))
 

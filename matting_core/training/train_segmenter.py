@@ -8,11 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from matting_core.media.color import to_depth
 from matting_core.models import checkpoint
 from matting_core.models.nldf import SaliencyNetwork
 from matting_core.models.segmenter import Logits, Segmenter
 from matting_core.ops.device import precision
 from matting_core.ops.levels import ramp
+from matting_core.training.batches import batches
 from matting_core.training.figures import INTRICATE, FigureGenerator
 from matting_core.training.optimiser import over_backbone
 from matting_core.training.people import showing_people
@@ -24,7 +26,6 @@ from matting_core.training.trainer import Trainer
 RATE = 1.5e-3
 PEOPLE_REPEATED = 6  # which makes them about half of DUTS-TR
 SIZES = ((288, 160), (288, 160), (256, 192), (224, 224), (160, 288))  # widths and heights
-EARLY_SIZES = ((224, 128), (224, 128), (192, 160), (128, 224))  # cheaper, for the first half of a run
 FIGURES = INTRICATE._replace(
     veil=0, glass=0
 )  # the stages draw their own, which are never as dark as a shadow
@@ -33,7 +34,12 @@ HARDEST = 0.03  # the share of each picture's pixels that count again, since one
 
 def train_segmenter(trainer: Trainer, data: Path, batch: int | None = None) -> None:
     """Train on stages that are built around the pictures and masks in `data`."""
-    pairs, where, seed, batch = salient_pairs(data), trainer.device, trainer.seed, batch or 12
+    pairs, where, seed, batch = (
+        salient_pairs(data),
+        trainer.device,
+        trainer.seed,
+        batch or (12 if trainer.device.type == "cpu" else 48),
+    )
     pairs += PEOPLE_REPEATED * showing_people(pairs)
     network = trainer.initial(Segmenter())
     if not trainer.start:  # its backbone has learnt to find subjects
@@ -44,19 +50,18 @@ def train_segmenter(trainer: Trainer, data: Path, batch: int | None = None) -> N
     random.seed(seed)
     generator = FigureGenerator(320, torch.device("cpu"))
     figures = np.stack([generator.figure(FIGURES)[0].numpy() for _ in range(min(200, trainer.steps))])
+
+    def draw(number: int) -> list[np.ndarray]:
+        canvas = Canvas(*SIZES[number % len(SIZES)], np.random.default_rng([seed, number]))
+        builder = StageBuilder(canvas, pairs, figures)
+        return [np.stack([to_depth(np.dstack(builder.example()), np.uint8) for _ in range(batch)])]
+
     schedule = trainer.schedule({"segmenter": optimiser}, f"segmenter, seed {seed}, batch {batch}")
-    for step, done, rate in schedule:
-        sizes = EARLY_SIZES if done < 0.5 else SIZES
-        builder = StageBuilder(
-            Canvas(*sizes[step % len(sizes)], np.random.default_rng([seed, step])), pairs, figures
-        )
-        examples = np.stack([np.dstack(builder.example()) for _ in range(batch)], dtype=np.float32)
-        pictures, *truth = (
-            torch.from_numpy(examples).to(where).permute(0, 3, 1, 2).contiguous().split([3, 1, 1, 1], 1)
-        )
+    for step, (examples,) in zip(schedule, batches(draw, trainer.step, where), strict=False):
+        pictures, *truth = (examples.permute(0, 3, 1, 2).contiguous() / 255).split([3, 1, 1, 1], 1)
         with torch.autocast(where.type, torch.bfloat16, enabled=precision(where) != torch.float32):
             logits = network(pictures)
-        optimiser.learn(losses(logits, pictures, *truth), RATE * rate)
+        optimiser.learn(losses(logits, pictures, *truth), RATE * step.rate)
 
 
 def losses(

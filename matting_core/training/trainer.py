@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from safetensors.torch import load_file
@@ -17,7 +17,6 @@ from matting_core.ops.device import pick_device
 from matting_core.training.optimiser import Optimiser
 
 REPORT_SECONDS = 30
-N = TypeVar("N", bound=torch.nn.Module)
 
 
 class Step(NamedTuple):
@@ -41,7 +40,7 @@ class Trainer:
         self.device, self.state = pick_device(self.device_name), self.out / "state.safetensors"
         torch.manual_seed(self.seed)
 
-    def initial(self, network: N) -> N:
+    def initial[N: torch.nn.Module](self, network: N) -> N:
         """`network` with the weights of `start`, or else with its backbone's pretrained ones."""
         if self.start:
             path = self.start / f"{network.layout}.safetensors" if self.start.is_dir() else self.start

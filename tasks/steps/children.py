@@ -7,11 +7,9 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 from tasks.steps.isolation import Child
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -29,7 +27,7 @@ _idle: list[tuple[int, Child]] = []  # a child's number picks its GPU
 _numbers = count()
 
 
-def call_in_child(
+def call_in_child[T](
     function: Callable[..., T],
     *arguments: Any,
     report: Callable[..., None] | None = None,
@@ -74,7 +72,7 @@ def _take() -> tuple[int, Child]:
         return next(_numbers), Child()
 
 
-def _on_share_of_cores(clips: int, function: Callable[..., T], *arguments: Any) -> T:
+def _on_share_of_cores[T](clips: int, function: Callable[..., T], *arguments: Any) -> T:
     """The share is set anew for each call, so a sweep's last clip gets the cores that the others leave."""
     if clips > 1 or "torch" in sys.modules:
         import cv2

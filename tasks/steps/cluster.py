@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cached_property
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 from prefect.settings import get_current_settings
@@ -17,8 +17,6 @@ from tasks.steps.isolation import ProcessDied
 from tasks.steps.progress import Progress
 from tasks.steps.step import as_task
 from tasks.steps.worker import TOPIC, call_with_tally, matte_on_worker
-
-T = TypeVar("T")
 
 POLL_SECONDS = 1  # between looks at whether the run has been cancelled
 
@@ -46,7 +44,7 @@ class Cluster:
     def workers(self) -> int:
         return len(self._client.nthreads())
 
-    def call(self, function: Callable[..., T], job: Job, *arguments: Any, progress: Progress) -> T:
+    def call[T](self, function: Callable[..., T], job: Job, *arguments: Any, progress: Progress) -> T:
         """`function(job, *arguments, tally)` on a worker, with `progress` following that tally."""
         # A Prefect task takes along the settings with which to read a login's block.
         with_prefect = job.machine.credentials and _workers_reach_prefect(self._client)

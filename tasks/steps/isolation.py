@@ -16,12 +16,10 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from matting_core.errors import InputError, Unavailable
 from tasks.results.outcome import explain
-
-T = TypeVar("T")
 
 
 class ProcessDied(InputError):
@@ -48,7 +46,7 @@ class Child:
             with suppress(BrokenPipeError), process:
                 process.kill()
 
-    def call(
+    def call[T](
         self,
         function: Callable[..., T],
         *arguments: Any,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
@@ -11,13 +11,10 @@ from prefect.settings import get_current_settings
 from tasks.job import Job
 from tasks.steps.children import call_in_child
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
 as_task = task(cache_policy=NO_CACHE, persist_result=False)
 
 
-def step(function: Callable[P, T]) -> Callable[P, T]:
+def step[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """A task of a run, and a plain call in a sweep. Its first argument is a job, or a prepared one.
 
     Recording one clip's steps takes Prefect's server over half a second, which a thousand short takes
@@ -33,7 +30,7 @@ def step(function: Callable[P, T]) -> Callable[P, T]:
     return call
 
 
-def on_footage(
+def on_footage[T](
     job: Job, function: Callable[..., T], *arguments: Any, report: Callable[..., None] | None = None
 ) -> T:
     """Call a function that handles footage, with `report` as a last argument. A sweep has a child do it."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from matting_core.errors import Unavailable
 from matting_core.settings import Settings
@@ -17,8 +17,6 @@ from tasks.steps import chunks
 from tasks.steps.chunks import PreparedJob, Workspace
 from tasks.steps.step import on_footage
 from tasks.steps.tally import Tally
-
-T = TypeVar("T")
 
 TOPIC = "matteflow-progress"  # of Dask's events
 UPDATE_SECONDS = 1
@@ -43,7 +41,7 @@ class WorkerTally(Tally):
             _worker().log_event(TOPIC, {"state": self.state(), "update": (step, share, text, last)})
 
 
-def call_with_tally(
+def call_with_tally[T](
     release: str, state: dict[str, Any], function: Callable[..., T], job: Job, *arguments: Any
 ) -> tuple[T, dict[str, Any]]:
     """`function(job, *arguments, tally)`, with a tally that goes on from `state`; and its last state."""

@@ -5,12 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePath
-from typing import BinaryIO, NamedTuple, Self, TypeVar
+from typing import BinaryIO, NamedTuple, Self
 
 from matting_core.errors import InputError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class StorageError(InputError):
@@ -128,7 +125,7 @@ def check_text(name: str) -> str:
     return name
 
 
-def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def in_parallel[T, R](work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Map over many small storage requests, whose time is mostly latency."""
     pool = ThreadPoolExecutor(8)
     try:

@@ -6,13 +6,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import TypeVar
 
 from s3fs import S3FileSystem
 
 from tasks.storage.s3_errors import Expired, Unanswered, explained
-
-T = TypeVar("T")
 
 OUTAGE_SECONDS = 600  # how long to wait for a server that has answered before
 FIRST_CONTACT_SECONDS = 2  # one that never has is more likely a wrong address
@@ -29,12 +26,12 @@ class Account:
     answered: bool = False
     patient: bool = True  # whether `request` waits out an outage
 
-    def request(self, subject: str, action: Callable[[S3FileSystem], T]) -> T:
+    def request[T](self, subject: str, action: Callable[[S3FileSystem], T]) -> T:
         """Run `action`. A missing key raises FileNotFoundError, all else a StorageError about `subject`."""
         attempt = partial(self._attempt, subject, action)
         return self.retry(attempt) if self.patient else attempt()
 
-    def retry(self, attempt: Callable[[], T]) -> T:
+    def retry[T](self, attempt: Callable[[], T]) -> T:
         """Call `attempt` again, with back-off, for as long as it is worth waiting for the server."""
         deadline = time.monotonic() + (OUTAGE_SECONDS if self.answered else FIRST_CONTACT_SECONDS)
         pause = 0.5
@@ -53,7 +50,7 @@ class Account:
                 self.answered = True
                 return result
 
-    def _attempt(self, subject: str, action: Callable[[S3FileSystem], T]) -> T:
+    def _attempt[T](self, subject: str, action: Callable[[S3FileSystem], T]) -> T:
         try:
             with explained(subject):
                 return action(_filesystem(self.credentials))

@@ -13,7 +13,9 @@ def motion_kernel(canvas: Canvas, cell: int, most: float) -> np.ndarray:
     reach, angle = canvas.log_uniform(0.7, most) * cell / 2, canvas.uniform(0, math.pi)
     half = math.ceil(reach)
     end = np.round(reach * np.array([math.cos(angle), math.sin(angle)])).astype(int)
-    kernel = cv2.line(np.zeros((2 * half + 1,) * 2, np.float32), half - end, half + end, (1,))
+    kernel = cv2.line(
+        np.zeros((2 * half + 1,) * 2, np.float32), (half - end).tolist(), (half + end).tolist(), (1,)
+    )
     return kernel / kernel.sum()
 
 

@@ -66,7 +66,7 @@ class SceneBuilder:
         canvas = self.canvas
         drawn = canvas.chance(0.18)
         layer = self._figure() if drawn else self._cutout()
-        layer = layer if drawn else self._with_hair(layer, 0.35)
+        layer = layer if drawn else self._with_hair(layer, 0.42)
         layer = self._with_gaps(layer) if not drawn and canvas.chance(0.35) else layer
         if canvas.chance(0.35):  # all of it moves, or one side does
             smeared = cv2.filter2D(layer, -1, motion_kernel(canvas, self.cell, 7))
@@ -160,7 +160,9 @@ class SceneBuilder:
         self, picture: np.ndarray, centre: np.ndarray, scale: float, degrees: float, border: int
     ) -> np.ndarray:
         canvas = self.canvas
-        turn = cv2.getRotationMatrix2D((0, 0), degrees, scale)[:, :2] * (canvas.random.choice([-1, 1]), 1)
+        turn = cv2.getRotationMatrix2D((0, 0), degrees, scale)[:, :2] * np.array(
+            [canvas.random.choice([-1, 1]), 1]
+        )
         matrix = np.c_[turn, canvas.size / 2 - turn @ centre]
         warped = cv2.warpAffine(picture, matrix, (canvas.width, canvas.height), borderMode=border)
         return warped * np.float32(1 / 255)

@@ -1,5 +1,6 @@
 """Photographs whose masks, which people drew as polygons, are fitted to the pictures' own edges."""
 
+import os
 from pathlib import Path
 
 import cv2
@@ -31,6 +32,6 @@ def soft_labelled(pair: Pair, network: MattingNetwork, cache: Path) -> np.ndarra
     picture, given = (torch.from_numpy(plane[box].copy()).to(device) for plane in (rgba[..., :3], trimap))
     rgba[box][..., 3] = with_trimap(network, picture, given).alpha.cpu().numpy()
     cache.mkdir(parents=True, exist_ok=True)
-    cv2.imencode(".png", rgba[..., 3])[1].tofile(partial := path.with_suffix(".partial"))
+    cv2.imencode(".png", rgba[..., 3])[1].tofile(partial := path.with_suffix(f".{os.getpid()}.partial"))
     partial.replace(path)
     return rgba

@@ -154,7 +154,7 @@ def screen_extent(canvas: Canvas) -> np.ndarray:
 def borders(canvas: Canvas) -> np.ndarray:
     """HxW cover of the picture inside a letterbox, a pillarbox, or the dark lines along a frame's sides."""
     if canvas.chance(0.6):
-        left, top, right, bottom = canvas.random.uniform(-0.7, 2, 4)
+        left, top, right, bottom = canvas.random.uniform(-0.7, 2, 4).tolist()
     elif canvas.chance(0.5):
         left, top = right, bottom = canvas.uniform(0.03, 0.33) * canvas.width, 0
     else:

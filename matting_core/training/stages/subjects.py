@@ -96,7 +96,9 @@ def in_motion(canvas: Canvas, layer: Layer) -> Layer:
     """With one side of it, or all of it, smeared."""
     kernel, angle = np.zeros((21, 21), np.float32), canvas.uniform(0, math.pi)
     reach = canvas.log_uniform(1.5, 10) * np.array([math.cos(angle), math.sin(angle)])
-    cv2.line(kernel, (10 - reach).round().astype(int), (10 + reach).round().astype(int), (1,))
+    cv2.line(
+        kernel, (10 - reach).round().astype(int).tolist(), (10 + reach).round().astype(int).tolist(), (1,)
+    )
     sharp = cv2.merge([lit(layer.colour, layer.alpha), layer.alpha])
     smeared = cv2.filter2D(sharp, -1, kernel / kernel.sum())
     *colour, alpha = cv2.split(mix(sharp, smeared, (4 * canvas.slope() + canvas.normal(1)).clip(0, 1)))
