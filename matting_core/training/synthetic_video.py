@@ -50,7 +50,7 @@ class ClipGenerator:
         subject = self._moving_object(speed, scenery)
         if random.random() < 0.3:  # its shadow
             depth = self._log_uniform(0.15, 0.6)
-            frames *= 1 - depth * np.roll(subject[..., 3:], random.integers(-12, 13, 2), (1, 2))
+            frames *= 1 - depth * np.roll(subject[..., 3:], random.integers(-12, 13, 2).tolist(), (1, 2))
         if random.random() < 0.4:  # a part that swings out from behind it
             lay(self._moving_object(1.5 * speed, scenery, 0.5), True)
         lay(subject, True)
