@@ -21,7 +21,7 @@ install: $(VENV)/.installed
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-# TORCH picks a build, as in: make demo TORCH=torch==2.13.0
+# TORCH picks a build, as in: make demo TORCH=torch==2.16.0
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet $(TORCH) --editable .
 	touch $@

@@ -2,9 +2,9 @@
 #   docker build -f deployments/Dockerfile --target cpu -t matteflow .
 #   docker build -f deployments/Dockerfile --target cuda -t matteflow:cuda .
 
-FROM python:3.12-slim AS base
+FROM python:3.14-slim AS base
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ffmpeg fonts-dejavu-core \
+    && apt-get install -y --no-install-recommends ffmpeg fonts-dejavu-core g++ \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home matteflow
 ENV PIP_NO_CACHE_DIR=1 DO_NOT_TRACK=1

@@ -32,7 +32,11 @@ def premultiplied(matte: Matte) -> Tensor:
 
 def with_premultiplied(matte: Matte, planes: Tensor) -> Matte:
     """`matte` with the colour and alpha of such planes."""
-    colour, alpha = planes[:, :, None].split(3, 1)
-    foreground = to_pixels(colour / alpha.clamp(min=1e-6), matte.foreground.dtype)[0]
-    alpha = to_pixels(alpha.clamp(max=1), matte.alpha.dtype)[0, ..., 0]
+    (alpha,), (foreground,) = straight(planes, matte.alpha.dtype)
     return replace(matte, alpha=alpha, foreground=foreground)
+
+
+def straight(planes: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+    """Nx4xHxW premultiplied planes as NxHxW alpha and NxHxWx3 straight colour."""
+    colour, alpha = planes[:, :, None].split(3, 1)
+    return to_pixels(alpha.clamp(max=1), dtype)[..., 0], to_pixels(colour / alpha.clamp(min=1e-6), dtype)

@@ -22,7 +22,7 @@ from matting_core.models.matting_network import MattingNetwork
 from matting_core.models.networks import Networks
 from matting_core.ops.batches import LARGEST, Batcher
 from matting_core.ops.device import PROFILES
-from matting_core.ops.threads import peek
+from matting_core.ops.threads import parallel_map, peek
 from matting_core.screen.clean_plate import even_out
 from matting_core.screen.core_and_garbage import RoughMattes, core_and_garbage
 from matting_core.screen.keyframes import segment_keyframes
@@ -69,9 +69,11 @@ class ScreenMatter:
         (head, rest), device = peek(frames), self.networks.device
         batcher = self._batcher(head[0].frame.shape if head else (1, 1))
         # On a CPU, a batch's size would change how the segmenter rounds.
-        at_once = max(1, batcher.size // stride) if PROFILES[device.type].accelerator else 1
-        thumbnails = ((given.number, thumbnail(given.frame), given) for given in rest)
-        segmented = segment_keyframes(self.networks, thumbnails, stride, at_once)
+        at_once, helpers = (
+            (max(1, batcher.size // stride), workers) if PROFILES[device.type].accelerator else (1, 1)
+        )
+        thumbnails = parallel_map(lambda given: (given.number, thumbnail(given.frame), given), rest, helpers)
+        segmented = segment_keyframes(self.networks, thumbnails, stride, at_once, helpers)
         return filter_over_time(
             matte_batches(partial(self._key_batch, setups), segmented, batcher, workers), self.best
         )

@@ -1,25 +1,30 @@
 """Less flicker and noise, by averaging a matte with its neighbours in time."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from functools import partial
+from itertools import groupby, starmap
 
 import cv2
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from matting_core.matte.averaging import planes_of, premultiplied, with_premultiplied
+from matting_core.matte.averaging import straight
 from matting_core.matte.matte import Matte
 from matting_core.media.color import to_depth
 from matting_core.media.yuv import resized
+from matting_core.ops.batches import Batcher
 from matting_core.ops.device import PROFILES
 from matting_core.ops.dis_flow import quick_flow
 from matting_core.ops.fill import enlarge
 from matting_core.ops.levels import rounding, white
-from matting_core.ops.lucas_kanade import box, halve, lucas_kanade_flow, warp
+from matting_core.ops.lucas_kanade import box, lucas_kanade_flow, warp
 from matting_core.ops.pixels import Pixels
-from matting_core.ops.regions import Crop, around
+from matting_core.ops.regions import around
+from matting_core.ops.tiles import to_planes
 
 MISMATCH = 0.04  # a neighbour whose picture differs by this much after warping has 1/e of a vote
 PIXEL_MISMATCH = 0.06  # the same for single pixels, which are noisier
@@ -27,20 +32,36 @@ MARGIN = 24  # pixels around all that is unknown, in which motion is looked for 
 FLOW_SIDE = 320  # about the longer side of the frames on which `EdgeMotion` finds motion
 LARGE = 1_500_000  # pixels: in larger frames, which have less time to spare, it does so at half of that
 
+type Triple = tuple[Matte, Matte, Matte]  # of consecutive frames
+
 
 def filter_over_time(mattes: Iterable[Matte], best: bool) -> Iterator[Matte]:
     """Each matte blended with the ones before and after it. The first and last stay as they are, and
     so do those next to a frame whose screen is out of view: its matte is only opaque."""
-    before = now = None
-    motion = EdgeMotion()
-    for after in chain(mattes, [None]):
-        if now and before and after and not any(map(_is_unkeyed, (before, now, after))):
-            whole = best or PROFILES[now.alpha.device.type].accelerator
-            yield average_along_motion(before, now, after) if whole else motion.average(before, now, after)
-        elif now:
-            motion = EdgeMotion()
-            yield now
-        before, now = now, after
+    for unkeyed, run in groupby(mattes, _is_unkeyed):
+        yield from run if unkeyed else _filter_run(run, best)  # noqa: B031
+
+
+def _filter_run(mattes: Iterator[Matte], best: bool) -> Iterator[Matte]:
+    window = deque([next(mattes)], maxlen=3)
+    device, shape = window[0].alpha.device, window[0].alpha.shape
+    yield window[0]
+
+    def triples() -> Iterator[Triple]:
+        for matte in mattes:
+            window.append(matte)
+            if len(window) == 3:
+                yield window[0], window[1], window[2]
+
+    if PROFILES[device.type].accelerator:
+        halvings = 2 if shape.numel() > LARGE and not best else 1
+        yield from Batcher(device, shape).map(partial(average_along_motion, halvings=halvings), triples())
+    elif best:
+        yield from (average_along_motion([triple])[0] for triple in triples())
+    else:
+        yield from starmap(EdgeMotion().average, triples())
+    if len(window) > 1:
+        yield window[-1]
 
 
 def _is_unkeyed(matte: Matte) -> bool:
@@ -102,35 +123,32 @@ def _tracked(matte: Matte) -> np.ndarray:
     return to_depth(cv2.addWeighted(resized(alpha, size, cv2.INTER_AREA), 0.6, grey, 0.4, 0), np.uint8)
 
 
-def average_along_motion(before: Matte, now: Matte, after: Matte) -> Matte:
-    """`now`, with alpha and colour averaged with its neighbours', warped by optical flow, where the warped
-    pictures agree with its own."""
-    unknown = 1 - enlarge(now.grid.known.sum(0)[None, None], now.alpha, now.grid.cell)
-    part: Crop = (slice(None), slice(None))
-    if not PROFILES[now.alpha.device.type].accelerator:  # which would have to be waited for
-        part = around(unknown[0, 0].numpy() > 1e-3, MARGIN, 16)
-    own, *neighbours = (_cropped(matte, part) for matte in (now, before, after))
+def average_along_motion(triples: list[Triple], halvings: int = 1) -> list[Matte]:
+    """The middle mattes of consecutive triples, each with alpha and colour averaged with its neighbours',
+    warped by optical flow, where the warped pictures agree with its own. The flow is found on pictures that
+    were halved so many times."""
+    middles = [now for _, now, _ in triples]
+    run = [triples[0][0], *middles, triples[-1][2]]
+    unknown = 1 - torch.cat([enlarge(m.grid.known.sum(0)[None, None], m.alpha, m.grid.cell) for m in middles])
+    rows = columns = slice(None)
+    if not PROFILES[unknown.device.type].accelerator:  # which would have to be waited for
+        rows, columns = around(unknown.amax((0, 1)).numpy() > 1e-3, MARGIN, 16)
 
-    def features_of(matte: Matte) -> tuple[Tensor, Tensor]:
-        picture, alpha = planes_of(matte.picture), planes_of(matte.alpha[..., None])
-        return picture, halve(torch.cat([picture.mean(1, keepdim=True), alpha / 2], 1))
+    def planes(layers: Iterable[Tensor]) -> Tensor:
+        return to_planes(torch.stack([layer[rows, columns] for layer in layers]))[:, :, 0]
 
-    (picture, features), unknown = features_of(own), unknown[..., part[0], part[1]]
-    total, weights = premultiplied(own), torch.ones_like(unknown)
-    for neighbour in neighbours:
-        theirs, their_features = features_of(neighbour)
-        motion = 2 * enlarge(lucas_kanade_flow(features, their_features), picture)
-        mismatch = box((warp(theirs, motion) - picture).square_().mean(1, keepdim=True), 5)
+    pictures, alphas = planes(m.picture for m in run), planes(m.alpha[..., None] for m in run)
+    layers = torch.cat([planes(m.foreground for m in run).mul_(alphas), alphas], 1)
+    features, factor = torch.cat([pictures.mean(1, keepdim=True), alphas / 2], 1), 2**halvings
+    features, own = F.avg_pool2d(features, factor, ceil_mode=True), pictures[1:-1]
+    unknown = unknown[..., rows, columns]
+    total, weights = layers[1:-1].clone(), torch.ones_like(unknown)
+    for neighbours in (slice(-2), slice(2, None)):
+        motion = enlarge(factor * lucas_kanade_flow(features[1:-1], features[neighbours]), own, factor)
+        mismatch = box((warp(pictures[neighbours], motion) - own).square_().mean(1, keepdim=True), 5)
         weight = (mismatch / -(MISMATCH**2)).exp_() * unknown
-        total.addcmul_(warp(premultiplied(neighbour), motion), weight)
+        total.addcmul_(warp(layers[neighbours], motion), weight)
         weights += weight
-    averaged = with_premultiplied(own, total / weights)
-    alpha, foreground = now.alpha.clone(), now.foreground.clone()
-    alpha[part], foreground[part] = averaged.alpha, averaged.foreground
-    return replace(now, alpha=alpha, foreground=foreground)
-
-
-def _cropped(matte: Matte, part: Crop) -> Matte:
-    return replace(
-        matte, picture=matte.picture[part], alpha=matte.alpha[part], foreground=matte.foreground[part]
-    )
+    alpha, foreground = (torch.stack([getattr(m, name) for m in middles]) for name in ("alpha", "foreground"))
+    alpha[:, rows, columns], foreground[:, rows, columns] = straight(total / weights, alpha.dtype)
+    return [replace(m, alpha=a, foreground=f) for m, a, f in zip(middles, alpha, foreground, strict=True)]

@@ -2,7 +2,7 @@
 like."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 import cv2
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from matting_core.models.networks import Networks
 from matting_core.ops.batches import keyframe_runs
 from matting_core.ops.dis_flow import grid, quick_flow, sample
+from matting_core.ops.threads import parallel_map
 from matting_core.screen.segment import segment, segment_batch
 from matting_core.screen.segmentation import Segmentation
 
@@ -19,22 +20,28 @@ CHANGED = 0.02  # of the frame: if more is like neither keyframe, the frame is s
 
 
 def segment_keyframes[T](
-    networks: Networks, thumbnails: Iterable[tuple[int, np.ndarray, T]], stride: int, batch: int
+    networks: Networks, thumbnails: Iterable[tuple[int, np.ndarray, T]], stride: int, batch: int, workers: int
 ) -> Iterator[tuple[T, Segmentation]]:
-    """From consecutive (number, thumbnail, item). `batch` keyframes are segmented at once."""
-    runs, before = keyframe_runs(thumbnails, stride), None
-    while some := list(islice(runs, batch)):
-        for (*between, (_, _, item)), after in zip(
-            some, segment_batch(networks, [run[-1][1] for run in some]), strict=True
-        ):
-            for step, (_, picture, other) in enumerate(between, 1):
-                assert before
-                yield (
-                    other,
-                    _interpolate(before, picture, after, step / (len(between) + 1))
-                    or segment(networks, picture),
-                )
-            yield item, (before := after)
+    """From consecutive (number, thumbnail, item). `batch` keyframes are segmented at once, and `workers`
+    threads fill in the frames between them."""
+    type Run = list[tuple[int, np.ndarray, T]]
+
+    def with_ends() -> Iterator[tuple[Run, Segmentation, Segmentation]]:
+        runs, last = keyframe_runs(thumbnails, stride), None
+        while some := list(islice(runs, batch)):
+            for run, after in zip(some, segment_batch(networks, [run[-1][1] for run in some]), strict=True):
+                yield run, last or after, after
+                last = after
+
+    def filled(ends: tuple[Run, Segmentation, Segmentation]) -> list[tuple[T, Segmentation]]:
+        run, before, after = ends
+        between = [
+            (item, _interpolate(before, picture, after, step / len(run)) or segment(networks, picture))
+            for step, (_, picture, item) in enumerate(run[:-1], 1)
+        ]
+        return [*between, (run[-1][2], after)]
+
+    return chain.from_iterable(parallel_map(filled, with_ends(), workers))
 
 
 def _interpolate(
