@@ -4,7 +4,8 @@ from huggingface_hub import constants
 
 from matting_core import matte_video
 from matting_core.errors import InputError, Unavailable
-from matting_core.models.sam import load_sam
+from matting_core.models import hub
+from matting_core.models.sam import MODEL, load_sam
 from tests.outdoors import RED, SIZE, disc, film, scene
 
 
@@ -44,6 +45,13 @@ def test_offline_the_error_says_what_to_do(clip, tmp_path, monkeypatch, hint):
     monkeypatch.setattr("matting_core.models.sam.load_sam", load_sam.__wrapped__)
     with pytest.raises(Unavailable, match=r"sam2\.1-hiera-tiny could not be downloaded.*--sam"):
         matte_video(clip, **hint)
+
+
+def test_a_model_downloads_with_the_endless_timeout_that_mirrors_ask_for(tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    monkeypatch.setattr(hub, "FILES", ["config.json"])
+    assert hub.model_folder(MODEL, "").is_relative_to(tmp_path)
 
 
 def test_a_folder_without_the_model_is_named(clip, tmp_path):
