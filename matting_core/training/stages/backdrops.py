@@ -116,6 +116,15 @@ def wall(canvas: Canvas, colour: np.ndarray) -> np.ndarray:
     return lit(picture, np.exp(_uneven_light(canvas) + canvas.chance(0.3) * _creases(canvas))).clip(0, 1)
 
 
+def with_screen_light(canvas: Canvas, room: np.ndarray, colour: np.ndarray) -> np.ndarray:
+    """A room with a panel or a patch that catches the light of a screen of this colour."""
+    (left, top), (right, bottom) = (canvas.place() * 1.3 - 0.15 * canvas.size for _ in range(2))
+    top = top if canvas.chance(0.5) else -5
+    corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+    patch = canvas.polygon(corners + canvas.random.normal(0, canvas.log_uniform(0.3, 40), (4, 2)))
+    return mix(room, wall(canvas, colour * canvas.uniform(0.3, 0.6)), patch)
+
+
 def wall_colour(canvas: Canvas) -> np.ndarray:
     """One that no screen has: neutral, warm, or a pale tint."""
     hue, most = (

@@ -55,17 +55,11 @@ class StageBuilder:
                 layers = [Layer(room, cv2.erode(own, np.ones((2, 2), np.uint8)))]
             else:
                 room = self._studio() if canvas.chance(0.5) else self._room()
-            if not layers and canvas.chance(0.3):  # curtains, racks, and patches of the screen's light
+            if not layers and canvas.chance(0.2):  # curtains and racks
                 pattern = np.exp(0.6 * canvas.noise(canvas.log_uniform(4, 25), canvas.log_uniform(0.5, 8)))
-                room = (
-                    lit(room, pattern)
-                    if canvas.chance(0.6)
-                    else mix(
-                        room,
-                        backdrops.wall(canvas, colour * 0.35),
-                        canvas.polygon([canvas.place() for _ in range(4)]),
-                    )
-                )
+                room = lit(room, pattern)
+            if not layers and canvas.chance(0.25):
+                room = backdrops.with_screen_light(canvas, room, colour)
             bounce = canvas.chance(0.6) * canvas.log_uniform(0.02, 0.3)
             room = (
                 room * canvas.log_uniform(0.3, 1.2) * (1 + bounce * (colour - colour.mean()) / colour.max())
