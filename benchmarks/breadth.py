@@ -16,6 +16,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
+
 from tasks.options import Options
 from tests import servers
 
@@ -36,7 +38,7 @@ class Row(NamedTuple):
         return ", ".join(filter(None, [self.plate, f"{self.height}p", length, self.what, self.interface]))
 
 
-def rows(mask: Path) -> list[Row]:
+def rows(mask: Path, empty_set: Path) -> list[Row]:
     screen, natural = partial(Row, "screen"), partial(Row, "natural", "mask", {"mask": str(mask)})
     hints = {"point": "640,420", "box": "400,20,880,720", "trimap": str(mask), "subject": "1"}
     outputs = ["foreground.mov", "foreground.webm", "alpha.mkv", "trimap.mkv", "review.mp4", "png", "exr"]
@@ -48,6 +50,11 @@ def rows(mask: Path) -> list[Row]:
         Row("natural", "no hint"),
         Row("natural", interface="subjects"),
         screen("box", {"box": hints["box"]}),
+        screen("mode key", {"mode": "key"}),
+        screen("clean plate", {"clean-plate": str(empty_set)}),
+        screen("controls", {"despill": 2, "choke": 1, "feather": 2}),
+        screen("finish", {"finish": True, "canvas": "9:16", "background": str(empty_set)}),
+        Row("natural", "mask, separate", {"mask": str(mask), "separate": True}),
         screen("best", {"quality": "best"}, height=360),
         Row("natural", "mask, best", {"mask": str(mask), "quality": "best"}, height=360),
         *(screen(output, {"outputs": output}) for output in outputs),
@@ -86,9 +93,17 @@ def main(yardstick: Path, plates: Path, rvm: Path, words: list[str], folder: Pat
         peer = [sys.executable, yardstick / "race.py", "--peer", path, rvm, scratch()]
         return path, timed(partial(subprocess.run, peer, capture_output=True))
 
+    def empty_set() -> Path:
+        """The screen's plate, with the woman painted over from both sides."""
+        picture = cv2.imread(str(footage("screen", 720, 1)[0]))
+        cv2.imwrite(
+            str(path := folder / "empty.png"), cv2.resize(picture[:, [40, -40]], picture.shape[1::-1])
+        )
+        return path
+
     def measure(row: Row, source: Path) -> float:
         options, out = {"background": "#808080"} | (row.options or {}), scratch()
-        flags = [f"--{name}={value}" for name, value in options.items()]
+        flags = [f"--{name}" + f"={value}" * (value is not True) for name, value in options.items()]
         embedded = partial(servers.matteflow, env={"PREFECT_API_URL": ""}, timeout=3600)
         if row.interface == "Python":
             command = [sys.executable, "-c", IN_PYTHON, source, *filter(None, [options.get("mask")])]
@@ -112,7 +127,7 @@ def main(yardstick: Path, plates: Path, rvm: Path, words: list[str], folder: Pat
         bucket = servers.make_bucket("breadth")
         measure(Row("screen"), footage("screen", 720, 1)[0])  # makes Prefect's database
         print("| What | Seconds | RVM's | Speed over RVM's |\n|---|---|---|---|")
-        for row in rows(plates / "natural-woman/mask.png"):
+        for row in rows(plates / "natural-woman/mask.png", empty_set()):
             if not words or any(word in str(row) for word in words):
                 source, theirs = footage(row.plate, row.height, row.frames)
                 ours = measure(row, source)

@@ -1,11 +1,12 @@
 """The `matteflow` command. Whatever is slow to import is imported by the command that needs it."""
 
+import atexit
 import os
 import shutil
 import sys
 import tempfile
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -253,18 +254,32 @@ def _schedule(
 def main() -> None:
     os.environ.setdefault("DO_NOT_TRACK", "1")  # Prefect reports usage unless told not to
     os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
+    status = 1
+
+    @atexit.register  # first, so that it runs after every library's handler
+    def exit_at_once() -> None:
+        """Taking torch apart would cost a second, and have Triton report the objects that `gc.freeze` keeps."""
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(status)
+
+    status = _run()
+
+
+def _run() -> int:
+    """Run the command, and return its exit status."""
     try:
-        sys.exit(cli(prog_name="matteflow", standalone_mode=False))
+        return cli(prog_name="matteflow", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
-        _fail(error.format_message(), 2)
+        return _fail(error.format_message(), 2)
     except click.ClickException as error:
-        _fail(f"matteflow: {' '.join(error.format_message().split())}", 2)
+        return _fail(f"matteflow: {' '.join(error.format_message().split())}", 2)
     except click.Abort:
-        _fail("matteflow: stopped; the same command goes on from here", 130)
+        return _fail("matteflow: stopped; the same command goes on from here", 130)
     except (InputError, OSError, MemoryError) as error:
-        _fail(f"matteflow: {explain(error)}", 1)
+        return _fail(f"matteflow: {explain(error)}", 1)
 
 
-def _fail(message: str, status: int) -> None:
+def _fail(message: str, status: int) -> int:
     click.echo(message, err=True)
-    sys.exit(status)
+    return status
