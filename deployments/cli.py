@@ -258,7 +258,7 @@ def main() -> None:
 
     @atexit.register  # first, so that it runs after every library's handler
     def exit_at_once() -> None:
-        """Taking torch apart would cost a second, and have Triton report the objects that `gc.freeze` keeps."""
+        """Taking torch apart would cost a second, and Triton would report what `gc.freeze` keeps."""
         with suppress(OSError):
             sys.stdout.flush()
         os._exit(status)

@@ -29,15 +29,16 @@ from matting_core.models.natural import NaturalNetwork
 from matting_core.models.networks import Networks
 from matting_core.models.tiramisu import TrimapNetwork
 from matting_core.ops.batches import Batcher
-from matting_core.ops.levels import white
+from matting_core.ops.levels import ramp, white
 from matting_core.ops.lucas_kanade import halve
 from matting_core.ops.masks import logit
-from matting_core.ops.regions import Crop, corners
+from matting_core.ops.regions import Crop, corners, distance_to
 from matting_core.ops.tiles import to_pixels
 
 CELLS = (2, 4, 6, 8, 12, 16)  # the sizes of cell that the network is run with, in pixels
 SUBJECT_CELLS, BOX_CELLS = 13_000, 45_000  # about how many cover the subject, and at most its box
 FEWER_CELLS = 9_000  # cover it at `fast` in a large frame, whose pixels leave less time for the network
+DEEP = (6, 14)  # cells inside a mask's edge: where its doubt starts not to count, and where it does not
 LARGER_SHARE = 0.6  # the weight of the larger network at `best`
 MARGIN, SNAP = 16, 8  # cells around that box; and the grid that it lies on, which is the encoder's stride
 
@@ -96,6 +97,7 @@ def _hints(
     size = [-(-length // cell) for length in shape[1::-1]]
     cells = tuple(slice(side.start // cell, side.stop // cell) for side in crop)
     guess = np.tanh(cv2.resize(mask, size)[cells] / 2)
+    guess = np.maximum(guess, ramp(distance_to(guess <= 0), *DEEP) - (guess <= 0))
     ruled_out = np.zeros_like(guess) if excluded is None else cv2.resize(excluded, size)[cells] > 1
     return np.dstack([guess, -1 * ruled_out]).astype(np.float32)
 
