@@ -38,6 +38,7 @@ from matting_core.ops.tiles import to_pixels
 CELLS = (2, 4, 6, 8, 12, 16)  # the sizes of cell that the network is run with, in pixels
 SUBJECT_CELLS, BOX_CELLS = 13_000, 45_000  # about how many cover the subject, and at most its box
 FEWER_CELLS = 9_000  # cover it at `fast` in a large frame, whose pixels leave less time for the network
+SPREAD = 3  # pixels of a mask over which its doubt is spread, since a tracker is too sure next to its edge
 DEEP = (6, 14)  # cells inside a mask's edge: where its doubt starts not to count, and where it does not
 LARGER_SHARE = 0.6  # the weight of the larger network at `best`
 MARGIN, SNAP = 16, 8  # cells around that box; and the grid that it lies on, which is the encoder's stride
@@ -96,7 +97,8 @@ def _hints(
     """hxwx2 on the cells of a frame's `crop`: the planes of `models.natural.Hints`."""
     size = [-(-length // cell) for length in shape[1::-1]]
     cells = tuple(slice(side.start // cell, side.stop // cell) for side in crop)
-    guess = np.tanh(cv2.resize(mask, size)[cells] / 2)
+    guess = np.tanh(mask / 2)
+    guess = cv2.resize(guess * cv2.GaussianBlur(np.abs(guess), (0, 0), SPREAD), size)[cells]
     guess = np.maximum(guess, ramp(distance_to(guess <= 0), *DEEP) - (guess <= 0))
     ruled_out = np.zeros_like(guess) if excluded is None else cv2.resize(excluded, size)[cells] > 1
     return np.dstack([guess, -1 * ruled_out]).astype(np.float32)
