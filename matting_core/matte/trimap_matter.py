@@ -59,7 +59,7 @@ class TrimapMatter:
         size = [round(factor * length) for length in trimap.shape[::-1]]
         picture = cv2.resize(frame, size, interpolation=cv2.INTER_CUBIC)
         matte = self.solve(picture, cv2.resize(trimap, size, interpolation=cv2.INTER_NEAREST_EXACT))
-        return F.interpolate(premultiplied(matte), trimap.shape, mode="bilinear", antialias=True)
+        return F.interpolate(premultiplied(matte), trimap.shape, mode="bilinear")
 
     def solve(self, frame: np.ndarray, trimap: np.ndarray, refine: bool = True) -> Matte:
         """The network's matte for an HxW uint8 trimap. Without `refine`, alpha is its first stage's."""

@@ -49,7 +49,7 @@ def _shadows_are_screen(seen: Segmentation, color: Color) -> Segmentation:
 def _detached_is_room(seen: Segmentation, hull: np.ndarray, within: np.ndarray) -> Segmentation:
     """What may be room is, if it is joined to nothing that stands before the screen."""
     other = seen.screen < np.where(hull, 0.5, 0.95)
-    apart = joined_to(other, seen.room > 0.1) & ~joined_to(other, (within > 0) & (seen.foreground > 0.5))
+    apart = joined_to(other, seen.room > 0.03) & ~joined_to(other, (within > 0) & (seen.foreground > 0.5))
     room = np.where(apart, 1 - seen.screen, seen.room)
     return replace(seen, room=room, translucent=seen.translucent * ~apart, solid=seen.solid * ~apart)
 
