@@ -19,7 +19,7 @@ REACH = 20  # a keyed part that stays this near the mask is part of it, such as 
 HAZE = 50  # and a faint one, such as stray hair, this near
 WELL_INSIDE = (0.008, 0.018)  # of the diagonal: the depth in a mask at which it starts to be solid, and is
 NEAR_ROOM = (0.2, 0.12)  # of the longer side: the distance at which hair starts to be near the room, and is
-OUTLINE = 1.5  # logits: the segmenter's foreground includes the whole of every pixel on its outline
+OUTLINE = 2.2  # logits: the segmenter's foreground includes the whole of every pixel on its outline
 
 
 def keep_object(keyed: Matte, logits: np.ndarray, without_screen: Callable[[], Matte]) -> Matte:

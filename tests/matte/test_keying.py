@@ -176,6 +176,12 @@ def test_long_dark_hair_that_flies_far_from_the_head_stays():
     assert alpha[:, :80].sum() == pytest.approx(hair[:, :80].sum(), rel=0.25)
 
 
+def test_a_dark_line_along_the_frames_side_is_no_hair():
+    frame = shoot()[0]
+    frame[-1] = frame[-1] * 0.3 + 20
+    assert key([frame])[0].alpha[-4:, :90].max() == 0
+
+
 def test_a_lone_speck_far_from_the_subject_is_in_the_window():
     frame, _ = on_a_wide_screen((720, 1280), (400, 100))
     frame[100:106, 1100:1106] = 240
