@@ -1,12 +1,11 @@
 """The `matteflow` command. Whatever is slow to import is imported by the command that needs it."""
 
-import atexit
 import os
 import shutil
 import sys
 import tempfile
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -251,22 +250,7 @@ def _schedule(
     return cron or "*/10 * * * *", parameters | {"options": map_files(options, resolve), "machine": machine}
 
 
-def main() -> None:
-    os.environ.setdefault("DO_NOT_TRACK", "1")  # Prefect reports usage unless told not to
-    os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
-    status = 1
-
-    @atexit.register  # first, so that it runs after every library's handler
-    def exit_at_once() -> None:
-        """Taking torch apart would cost a second, and Triton would report what `gc.freeze` keeps."""
-        with suppress(OSError):
-            sys.stdout.flush()
-        os._exit(status)
-
-    status = _run()
-
-
-def _run() -> int:
+def run_command() -> int:
     """Run the command, and return its exit status."""
     try:
         return cli(prog_name="matteflow", standalone_mode=False) or 0
