@@ -8,14 +8,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from torch import Tensor
-from torch.nn import functional as F
 
 from matting_core.matte.averaging import (
     average_with_mirrored,
     mix,
-    planes_of,
-    premultiplied,
-    with_premultiplied,
 )
 from matting_core.matte.matte import Matte, empty_matte
 from matting_core.matte.passes import with_hints
@@ -30,17 +26,15 @@ from matting_core.models.networks import Networks
 from matting_core.models.tiramisu import TrimapNetwork
 from matting_core.ops.batches import Batcher
 from matting_core.ops.levels import ramp, white
-from matting_core.ops.lucas_kanade import halve
 from matting_core.ops.masks import logit
 from matting_core.ops.regions import Crop, corners, distance_to
-from matting_core.ops.tiles import to_pixels
 
 CELLS = (2, 4, 6, 8, 12, 16)  # the sizes of cell that the network is run with, in pixels
 SUBJECT_CELLS, BOX_CELLS = 13_000, 45_000  # about how many cover the subject, and at most its box
 FEWER_CELLS = 9_000  # cover it at `fast` in a large frame, whose pixels leave less time for the network
 SPREAD = 3  # pixels of a mask over which its doubt is spread, since a tracker is too sure next to its edge
 DEEP = (6, 14)  # cells inside a mask's edge: where its doubt starts not to count, and where it does not
-LARGER_SHARE = 0.6  # the weight of the larger network at `best`
+LARGER_SHARE = 0.4  # the weight of the larger network at `best`
 MARGIN, SNAP = 16, 8  # cells around that box; and the grid that it lies on, which is the encoder's stride
 
 
@@ -71,12 +65,11 @@ class NaturalMatter:
             return empty_matte(picture)
         crop, cell = _subject_box(mask, picture.shape, self.best)
         hints = _hints(mask, excluded, picture.shape, crop, cell)
-        network, part = self.networks.get(NaturalNetwork), picture[crop]
-        matte = with_hints(network.with_cell(cell), part, hints)
+        network, part = self.networks.get(NaturalNetwork).with_cell(cell), picture[crop]
+        matte = with_hints(network, part, hints)
         if self.best:
-            matte = self._with_larger_network(
-                average_with_mirrored(matte, _finer(network, part.flip(1), hints[:, ::-1], cell))
-            )
+            mirrored = with_hints(network, part.flip(1), hints[:, ::-1])
+            matte = self._with_larger_network(average_with_mirrored(matte, mirrored))
         return _in_frame(matte, picture, crop)
 
     def _with_larger_network(self, matte: Matte) -> Matte:
@@ -102,20 +95,6 @@ def _hints(
     guess = np.maximum(guess, ramp(distance_to(guess <= 0), *DEEP) - (guess <= 0))
     ruled_out = np.zeros_like(guess) if excluded is None else cv2.resize(excluded, size)[cells] > 1
     return np.dstack([guess, -1 * ruled_out]).astype(np.float32)
-
-
-def _finer(network: NaturalNetwork, picture: Tensor, hints: np.ndarray, cell: int) -> Matte:
-    """The matte on the next smaller cells, or of the enlarged picture if there are none."""
-    smaller = CELLS[max(CELLS.index(cell) - 1, 0)]
-    shown = _doubled(picture) if smaller == cell else picture
-    finer_hints = cv2.resize(hints, [-(-length // smaller) for length in shown.shape[1::-1]])
-    matte = with_hints(network.with_cell(smaller), shown, finer_hints)
-    return matte if shown is picture else with_premultiplied(matte, halve(premultiplied(matte)))
-
-
-def _doubled(picture: Tensor) -> Tensor:
-    planes = F.interpolate(planes_of(picture), scale_factor=2.0, mode="bicubic")
-    return to_pixels(planes[:, :, None], picture.dtype)[0]
 
 
 def _subject_box(mask: np.ndarray, shape: Sequence[int], best: bool = False) -> tuple[Crop, int]:

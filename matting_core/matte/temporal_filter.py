@@ -27,7 +27,8 @@ from matting_core.ops.regions import around
 from matting_core.ops.tiles import to_planes
 
 MISMATCH = 0.04  # a neighbour whose picture differs by this much after warping has 1/e of a vote
-PIXEL_MISMATCH = 0.06  # the same for single pixels, which are noisier
+# The same for single pixels, which are noisier: on a screen, and with none, where the background changes.
+PIXEL_MISMATCH = {True: 0.06, False: 0.12}
 MARGIN = 24  # pixels around all that is unknown, in which motion is looked for too
 FLOW_SIDE = 320  # about the longer side of the frames on which `EdgeMotion` finds motion
 LARGE = 1_500_000  # pixels: in larger frames, which have less time to spare, it does so at half of that
@@ -93,13 +94,14 @@ class EdgeMotion:
         pixels = Pixels(soft, alpha.shape)
         colour, total = pixels.take(now.picture.numpy()), pixels.take(alpha).astype(np.float32)
         votes, (height, width) = np.ones_like(total), alpha.shape
+        mismatch = PIXEL_MISMATCH[now.rough is not None]
         flows = pixels.sample(cv2.merge([backward, forward]))
         scale = np.diag([width / later.shape[1], height / len(later)])
         for neighbour, pick in ((before, (-1, 0)), (after, (0, 1))):
             moved = pixels.moved(cv2.transform(flows, np.kron(pick, scale)))
             difference = cv2.absdiff(moved.sample(neighbour.picture.numpy()), colour).astype(np.float32)
             vote = cv2.exp(
-                cv2.transform(difference * difference, np.full((1, 3), -1 / 3 / (top * PIXEL_MISMATCH) ** 2))
+                cv2.transform(difference * difference, np.full((1, 3), -1 / 3 / (top * mismatch) ** 2))
             )
             total += vote * moved.sample(neighbour.alpha.numpy())
             votes += vote
