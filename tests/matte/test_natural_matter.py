@@ -44,6 +44,13 @@ def test_a_neighbour_that_touches_the_subject_stays_out(matter, excluded):
     assert alpha[far].mean() < 0.02 * 255 and alpha[near].mean() > 0.96 * 255
 
 
+def test_a_mask_is_trusted_deep_inside_although_the_tracker_wavers_there(matter):
+    frame = cv2.resize(scene(), None, fx=3, fy=3)  # the subject looks just like its background
+    mask = np.full((144, 256), -8, np.float32)
+    mask[30:, 60:] = 0.6
+    assert matter.matte(frame, mask).alpha[200:, 300:].min() == 255
+
+
 def test_a_small_fast_ball_is_whole_on_every_frame(matter):
     path = [(30 + 45 * index, 70) for index in range(5)]
     mattes = matter.mattes(MaskedFrame(scene((RED, at)), logits(disc(at))) for at in path)
