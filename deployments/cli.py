@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from deployments.main import INTERRUPTED, STOPPED
 from deployments.parameters import FOLDER, options_named, parse, render_options, sweep_options
 from deployments.training import train
 from matting_core.errors import InputError
@@ -259,7 +260,7 @@ def run_command() -> int:
     except click.ClickException as error:
         return _fail(f"matteflow: {' '.join(error.format_message().split())}", 2)
     except click.Abort:
-        return _fail("matteflow: stopped; the same command goes on from here", 130)
+        return _fail(STOPPED, INTERRUPTED)
     except (InputError, OSError, MemoryError) as error:
         return _fail(f"matteflow: {explain(error)}", 1)
 

@@ -5,6 +5,8 @@ import os
 import sys
 from contextlib import suppress
 
+STOPPED, INTERRUPTED = "matteflow: stopped; the same command goes on from here", 130
+
 
 def main() -> None:
     os.environ.setdefault("DO_NOT_TRACK", "1")  # Prefect reports usage unless told not to
@@ -18,6 +20,10 @@ def main() -> None:
             sys.stdout.flush()
         os._exit(status)
 
-    from deployments.cli import run_command
+    try:
+        from deployments.cli import run_command
 
-    status = run_command()
+        status = run_command()
+    except KeyboardInterrupt:  # before click was there to catch it
+        print(f"\n{STOPPED}", file=sys.stderr)
+        status = INTERRUPTED

@@ -62,6 +62,13 @@ def test_a_mistake_gets_one_line(arguments, words, tmp_path):
     assert os.listdir(tmp_path) == ["take.mp4"]
 
 
+def test_ctrl_c_during_the_first_imports_gives_no_traceback(tmp_path):
+    (tmp_path / "click.py").write_text("raise KeyboardInterrupt")
+    done = matteflow("--version", env={"PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT)])})
+    assert done.stderr.strip() == "matteflow: stopped; the same command goes on from here"
+    assert done.returncode == 130
+
+
 def test_a_file_that_is_not_video_gets_one_line(prefect_server, tmp_path):
     (tmp_path / "notes.mp4").write_text("shot list\n" * 20)
     assert_one_line(matteflow("run", "notes.mp4", "out", cwd=tmp_path), "notes.mp4 is not a video")
