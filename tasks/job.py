@@ -201,7 +201,10 @@ class Job:
             and self.reusable(earlier) != earlier.outputs
         ):
             cause = "other options" if earlier.recipe.source == self.recipe.source else "an earlier source"
-            raise InputError(f"{self.manifest} holds a result made from {cause}; --overwrite replaces it")
+            raise InputError(
+                f"{self.manifest} holds a result made from {cause}; "
+                "--overwrite replaces it, and --revise also keeps it as an earlier version"
+            )
 
 
 def _identify(file: Pinned) -> str:

@@ -85,7 +85,7 @@ def test_a_finished_result_is_skipped_added_to_or_replaced(place):
 
     before = out.files()
     for different in ({"background": "#ff0000"}, {"choke": 1}):
-        with pytest.raises(InputError, match="other options; --overwrite"):
+        with pytest.raises(InputError, match=r"other options; --overwrite .* --revise also keeps it"):
             run(**different)
     assert out.files() == before
 
