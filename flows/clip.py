@@ -70,14 +70,12 @@ def render(job: Job, revise: bool = False) -> Outcome:
     job, earlier, reason = check_result(job, revise)
     if earlier and reason:
         report_clip(job, earlier, earlier.picture, earlier.seconds, f"Nothing was rendered: {reason}.")
-        outcome = Outcome(
-            job.source.name, "skipped", reason, earlier, job.locations(earlier.outputs.values())
-        )
+        outcome = Outcome(job.name, "skipped", reason, earlier, job.locations(earlier.outputs.values()))
         log_outcome(outcome)
         return outcome
 
     swept = job.made_by == "sweep"
-    progress = Progress(job.source.name, swept)
+    progress = Progress(job.name, swept)
     with cluster_at(job.machine.dask) as cluster:
         if cluster and swept:
             rendered = _render_on_workers(job, earlier, cluster, progress)

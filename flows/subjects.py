@@ -16,7 +16,7 @@ def subjects(
     """Write a sheet for each shot, with up to nine numbered objects and a pixel grid."""
     job = Job.for_run(source, destination, options, machine, overwrite=False)
     with working_folder(job.destination) as folder:
-        progress = Progress(job.source.name)
+        progress = Progress(job.name)
         sheets = draw_sheets(job, fetch(job, folder), progress)
     progress.finish()
     return sheets

@@ -74,6 +74,11 @@ class Job:
         return shot_name(PurePath(str(self.source)).parent.name, self.source.name, frames[0].prefix)
 
     @property
+    def name(self) -> str:
+        """What people call the clip. Every shot's folder of frames may be called `plate`."""
+        return self.stem if self.source.is_dir() else self.source.name
+
+    @property
     def manifest(self) -> Place:
         return self.destination / f"{self.stem}{MANIFEST_SUFFIX}"
 

@@ -43,7 +43,7 @@ def report_clip(job: Job, manifest: Manifest, sheet: str, seconds: dict[str, flo
     flags = [(flag.kind, flag.start, flag.end, flag.score) for flag in manifest.flags]
     shots = [(f"{s.first}-{s.last}", s.subject, s.status, s.doubt) for s in manifest.shots]
     parts = [
-        f"# {_literal(job.source.name)}",
+        f"# {_literal(job.name)}",
         note,
         f"[Watch, fix and approve it on the review page]({clip_path(job.manifest)})",
         f"![Contact sheet]({checked_picture(sheet)})",

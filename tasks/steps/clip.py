@@ -150,11 +150,9 @@ def publish(
     discard_chunks(job)
     discard_other_analyses(job)
     if manifest == earlier and is_protected(job, earlier):
-        return Outcome(
-            job.source.name, "skipped", APPROVED, manifest, job.locations(manifest.outputs.values())
-        )
+        return Outcome(job.name, "skipped", APPROVED, manifest, job.locations(manifest.outputs.values()))
     return Outcome(
-        job.source.name,
+        job.name,
         "done",
         manifest=manifest,
         outputs=job.locations(manifest.outputs.values()),

@@ -7,7 +7,7 @@ from flows.clip import clip
 from tasks.options import Options, SweepOptions
 from tasks.storage import locate
 from tests import footage
-from tests.results import TINY, contents, manifest, put, statuses, sweep, sweep_summary
+from tests.results import TINY, contents, manifest, put, statuses, sweep, sweep_summary, watching
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
 PNG = Options(outputs=["png"])
@@ -27,7 +27,10 @@ def test_a_plate_waits_for_its_frames_and_is_named_for_its_shot(s3):
 
     put_frame(s3 / "sh020/plate/sh020.1002.png")
     stills = SweepOptions(stills=True)
-    assert statuses(s3, PNG, sweep=stills) == {"portrait.png": "done", "sh020/plate": "done"}
+    shown = set()
+    with watching(lambda progress: shown.add(progress.name)):
+        assert statuses(s3, PNG, sweep=stills) == {"portrait.png": "done", "sh020/plate": "done"}
+    assert shown == {"portrait.png", "sh020"}
     frames = [f"sh020_png/sh020.{number}.png" for number in (1001, 1002, 1003)]
     assert sorted((s3 / "out/sh020/plate").files()) == ["sh020_manifest.json", *frames]
     assert (s3 / "out/portrait.png/portrait_foreground.png").stat()
