@@ -3,7 +3,7 @@
 from tasks.results.outcome import printable
 
 MOST_LISTED = 5  # of each kind. Some services take only 2,000 characters
-MOST_CHARACTERS = 64
+MOST_CHARACTERS = 64  # of a name. A name and its reason have twice that between them
 # One message goes to any service, so no one way of escaping will do. Whatever could end a code span, mention
 # someone, or be read as HTML or as a webhook's placeholder becomes its full-width look-alike.
 _LOOK_ALIKES = {ord(character): ord(character) + 0xFEE0 for character in "`<>@&{}[]\\"}
@@ -25,11 +25,12 @@ def compose(
 
 
 def _line(clip: str, reason: str) -> str:
-    return _plain(clip) + f": {_plain(reason)}" * bool(reason)
+    room = 2 * MOST_CHARACTERS - min(len(clip), MOST_CHARACTERS)
+    return _plain(clip) + f": {_plain(reason, room)}" * bool(reason)
 
 
-def _plain(text: str) -> str:
+def _plain(text: str, most: int = MOST_CHARACTERS) -> str:
     """Text that may hold a file's name, as a code span, in which chat services read no markup."""
-    if len(text) > MOST_CHARACTERS:
-        text = f"{text[: MOST_CHARACTERS // 2]}...{text[-MOST_CHARACTERS // 2 :]}"
+    if len(text) > most:
+        text = f"{text[: most // 2]}...{text[-(most // 2) :]}"
     return f"`{printable(text).translate(_LOOK_ALIKES)}`"

@@ -98,3 +98,10 @@ def test_file_names_are_plain_text_and_a_long_list_is_cut():
     assert subject == "Matteflow: 51 ready, 51 to check, 51 newly failed"
     assert not set(body) & set("<>@&{}[]") and len(body) < 2000 and body.count("- 46 more") == 3
     assert "channel" in body and "channel" not in re.sub("`[^`\n]*`", "", body)
+
+
+def test_an_ordinary_reason_is_given_whole():
+    flagged = "frames 0-249: haze is left on the background (haze 00:00:00:00 to 00:00:09:24)"
+    damaged = "take3.mov is cut short or damaged: it ends at byte 9000 with no readable index"
+    _, body = compose("in", [], {"day1/take2.mov": flagged}, {"day1/take3.mov": damaged}, "")
+    assert f"- `day1/take2.mov`: `{flagged}`" in body and f"- `day1/take3.mov`: `{damaged}`" in body
