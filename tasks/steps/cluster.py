@@ -12,11 +12,12 @@ from prefect.settings import get_current_settings
 
 from matting_core.errors import InputError
 from tasks.job import Job, engine
+from tasks.results.server import ANSWER_SECONDS, BackgroundRequest
 from tasks.steps.chunks import PreparedJob
 from tasks.steps.isolation import ProcessDied
 from tasks.steps.progress import Progress
 from tasks.steps.step import as_task
-from tasks.steps.worker import TOPIC, call_with_tally, matte_on_worker
+from tasks.steps.worker import TOPIC, call_with_tally, leave_prefect, matte_on_worker
 
 POLL_SECONDS = 1  # between looks at whether the run has been cancelled
 
@@ -105,12 +106,24 @@ class Cluster:
         except (OSError, ValueError):
             raise InputError(f"no Dask scheduler answers at {self._address}") from None
         self._stack.enter_context(client).subscribe_topic(TOPIC, self._deliver)
+        _have_workers_leave_prefect(client, 0)  # the command before this one may have been killed
+        self._stack.callback(_have_workers_leave_prefect, client, ANSWER_SECONDS)
         return client
 
     def _deliver(self, event: tuple[float, dict[str, Any]]) -> None:
         _, news = event
         if inbox := self._inboxes.get(news["state"]["run"]):
             inbox.put(news)
+
+
+def _have_workers_leave_prefect(client: Any, seconds: float) -> None:
+    """A worker or a scheduler that does not answer holds nothing up, and fails nothing."""
+
+    def ask() -> None:
+        with suppress(Exception):
+            client.run(leave_prefect, seconds, on_error="ignore")
+
+    BackgroundRequest(ask).wait()
 
 
 def _workers_reach_prefect(client: Any) -> bool:

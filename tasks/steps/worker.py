@@ -1,5 +1,6 @@
 """What runs on a Dask worker. Workers share nothing but the bucket."""
 
+import asyncio
 import socket
 import tempfile
 import threading
@@ -9,6 +10,9 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
 
 from matting_core.errors import Unavailable
 from matting_core.settings import Settings
@@ -61,6 +65,16 @@ def matte_on_worker(prepared: PreparedJob, chunk: range) -> None:
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             workspace = Workspace(job.source, _fetched[key][1], Path(folder))
             on_footage(job, chunks.render, prepared, chunk, workspace, report=stop_if_cancelled)
+
+
+async def leave_prefect(seconds: float) -> None:
+    """Send Prefect the events and logs that are waiting, for this long at most, and drop the connections.
+
+    Prefect sends all of a process's events to the first server that it met, and a worker outlives the
+    embedded servers of many commands.
+    """
+    services: tuple[Any, ...] = EventsWorker, APILogWorker
+    await asyncio.gather(*(service.drain_all(timeout=seconds) for service in services))
 
 
 @contextmanager

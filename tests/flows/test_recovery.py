@@ -1,12 +1,16 @@
 """However a clip's chunks come to be rendered, the pixels are those of one unbroken run."""
 
+import os
 import random
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from prefect import get_client
+from prefect.client.schemas.filters import FlowRunFilter
 
 from flows.clip import clip
 from matting_core import matte_video
@@ -115,6 +119,23 @@ def test_dask_workers_give_the_same_pixels_also_when_one_is_killed(
         killed.result()
     assert rendered == []
     assert_same(s3 / "one", unbroken)
+
+
+def test_a_worker_reports_to_each_commands_own_server(tmp_path):
+    source = put(locate(str(tmp_path / "take.mp4")))
+    embedded = os.environ | {"PREFECT_HOME": str(tmp_path / "home")}
+    del embedded["PREFECT_API_URL"]
+    with servers.dask_cluster(tmp_path, workers=1) as (address, _):
+        command = [servers.BIN / "matteflow", "run", source, tmp_path / "first", "--dask", address]
+        subprocess.run(command, env=embedded, check=True)
+        run = clip(source, str(tmp_path / "second"), OPTIONS, Machine(dask=address)).manifest.run
+
+    def chunks_states():
+        found = client.read_task_runs(flow_run_filter=FlowRunFilter(id={"any_": [run]}))
+        return [task.state_name for task in found if task.name.startswith("matte_on_worker")]
+
+    with get_client(sync_client=True) as client:
+        servers.wait_for(lambda: chunks_states() == ["Completed"], seconds=30)
 
 
 def test_a_wrong_dask_address_is_named(s3):
