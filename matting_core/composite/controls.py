@@ -31,7 +31,7 @@ def adjust(matte: Matte, settings: Settings, keep: np.ndarray | None, garbage: n
         layers["plate"] = _despilled(matte, settings.despill)
     if "core" in settings.exr_layers:
         layers["core"] = (adjusted.trimap() == SOLID).float()
-    return replace(adjusted, layers=layers) if layers else adjusted
+    return replace(adjusted, keep=keep, layers=layers)
 
 
 def _adjusted(

@@ -37,6 +37,7 @@ class Matte:
     segmentation: Segmentation | None = None  # these two only if the frame was keyed
     rough: RoughMattes | None = None
     cutaway: bool = False  # the frame has no screen, in footage that has one
+    keep: np.ndarray | None = None  # HxW in 0..1: the regions of --keep
     layers: dict[str, Tensor] = field(default_factory=dict)  # those of --exr-layers, in the picture's dtype
 
     def trimap(self) -> Tensor:

@@ -43,10 +43,20 @@ class FaultMeter:
         self._previous: tuple[np.ndarray, np.ndarray] | None = None
 
     def measure(
-        self, picture: np.ndarray, alpha: np.ndarray, rough: RoughMattes | None = None, cutaway: bool = False
+        self,
+        picture: np.ndarray,
+        alpha: np.ndarray,
+        rough: RoughMattes | None = None,
+        cutaway: bool = False,
+        keep: np.ndarray | None = None,
     ) -> list[float]:
         """A score for each of KINDS, from an HxWx3 picture and its HxW alpha, both uint8. On a screen, the
-        segmenter's `rough` mattes tell a fault from what is truly translucent, or is a prop."""
+        segmenter's `rough` mattes tell a fault from what is truly translucent, or is a prop. What the
+        user's `keep` regions hold is no fault."""
+        if keep is not None:
+            wanted = cv2.dilate(cv2.resize(keep, alpha.shape[::-1]), _NEIGHBOURS) > 0
+        else:
+            wanted = np.zeros(alpha.shape, bool)
         subject = (alpha >= 128).astype(np.uint8)
         near_subject = cv2.dilate(subject, _EDGE)
         subject_area = max(float(np.count_nonzero(subject)), alpha.size / 50)
@@ -65,17 +75,18 @@ class FaultMeter:
             holes = (holes | (patches * (alpha >= 16) > 0)) & (cv2.erode(solid, _NEIGHBOURS) > 0.7)
             loose &= cv2.dilate(kept, _NEIGHBOURS) < 0.9
             room = np.count_nonzero(
-                (cv2.dilate(beyond, _NEIGHBOURS) > 0.3)
+                ~wanted
+                & (cv2.dilate(beyond, _NEIGHBOURS) > 0.3)
                 & (cv2.dilate(kept, _NEIGHBOURS) > 0.3)
                 & (cv2.dilate(alpha, _NEIGHBOURS) >= 10)
             )
         flicker = self._flicker(picture, alpha)
         self._previous = picture, alpha
         return [
-            np.count_nonzero(haze) / (_HAZE_OF_FRAME[bool(rough)] * alpha.size),
-            np.count_nonzero(holes) / (_HOLES_OF_SUBJECT[bool(rough)] * subject_area),
+            np.count_nonzero(haze & ~wanted) / (_HAZE_OF_FRAME[bool(rough)] * alpha.size),
+            np.count_nonzero(holes & ~wanted) / (_HOLES_OF_SUBJECT[bool(rough)] * subject_area),
             flicker / (_FLICKER_OF_SUBJECT * subject_area),
-            np.count_nonzero(loose) / (_LOOSE_OF_FRAME * alpha.size),
+            np.count_nonzero(loose & ~wanted) / (_LOOSE_OF_FRAME * alpha.size),
             room / (_ROOM_OF_FRAME * alpha.size),
             float(cutaway),
             float(alpha.max() < 16),

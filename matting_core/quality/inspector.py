@@ -42,7 +42,7 @@ class Inspector:
                 self._score(*seen, picture, alpha)
 
     def _score(self, index: int, matte: Matte, picture: np.ndarray, alpha: np.ndarray) -> None:
-        scores = self._meter.measure(picture, alpha, matte.rough, matte.cutaway)
+        scores = self._meter.measure(picture, alpha, matte.rough, matte.cutaway, matte.keep)
         self.scores.append([round(score, 2) for score in scores])
         # Among faultless frames, show the one with most of the subject in it rather than a slate.
         rank = max(scores[:EMPTY]) + 1e-3 * float(alpha.mean()) / 255
@@ -57,7 +57,7 @@ class Inspector:
 def score_frame(meter: FaultMeter, matte: Matte) -> list[float]:
     """The scores that an `Inspector` would give."""
     (picture,), (alpha,) = _pixels([_thinned(matte.picture)]), _pixels([_thinned(matte.alpha)])
-    return meter.measure(picture, alpha, matte.rough, matte.cutaway)
+    return meter.measure(picture, alpha, matte.rough, matte.cutaway, matte.keep)
 
 
 def _thinned(pixels: torch.Tensor) -> torch.Tensor:

@@ -18,22 +18,23 @@ STRIDE = 4  # frames from one keyframe to the next, where not all are segmented
 UNCHANGED = 0.03  # a pixel that differs by this much from a keyframe's is 1/e as likely to have its label
 CHANGED = 0.02  # of the frame: if more is like neither keyframe, the frame is segmented itself
 
+type Run[T] = list[tuple[int, np.ndarray, T]]  # (number, thumbnail, item) up to and including a keyframe
+
 
 def segment_keyframes[T](
     networks: Networks, thumbnails: Iterable[tuple[int, np.ndarray, T]], stride: int, batch: int, workers: int
 ) -> Iterator[tuple[T, Segmentation]]:
     """From consecutive (number, thumbnail, item). `batch` keyframes are segmented at once, and `workers`
     threads fill in the frames between them."""
-    type Run = list[tuple[int, np.ndarray, T]]
 
-    def with_ends() -> Iterator[tuple[Run, Segmentation, Segmentation]]:
+    def with_ends() -> Iterator[tuple[Run[T], Segmentation, Segmentation]]:
         runs, last = keyframe_runs(thumbnails, stride), None
         while some := list(islice(runs, batch)):
             for run, after in zip(some, segment_batch(networks, [run[-1][1] for run in some]), strict=True):
                 yield run, last or after, after
                 last = after
 
-    def filled(ends: tuple[Run, Segmentation, Segmentation]) -> list[tuple[T, Segmentation]]:
+    def filled(ends: tuple[Run[T], Segmentation, Segmentation]) -> list[tuple[T, Segmentation]]:
         run, before, after = ends
         between = [
             (item, _interpolate(before, picture, after, step / len(run)) or segment(networks, picture))

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 
+from matting_core import matte_image
 from matting_core.composite.blur import blurred
 from matting_core.composite.controls import adjust
 from matting_core.composite.keep_and_garbage import check_region, regions
@@ -20,6 +21,7 @@ from matting_core.screen.survey import survey
 from matting_core.settings import Settings, parse_color, parse_rate
 from tests.footage import GREEN, SHIRT, decode, encode, save, screen_clip, screen_frame, true_alpha
 from tests.rendering import render
+from tests.studio import shoot
 
 ALPHA = true_alpha(0)  # row 64 is solid in columns 32 to 111
 
@@ -57,6 +59,11 @@ def test_the_controls_read_nothing_back_from_an_accelerator(monkeypatch):
     matte = Matte(picture, picture[..., 0], picture, Grid(8, torch.empty(2, 12, 20, device="meta")))
     result = adjust(matte, Settings(**ALL_ALONG_THE_EDGE), region, region)
     assert result.alpha.is_meta and result.foreground.is_meta and result.alpha is not matte.alpha
+
+
+def test_a_kept_region_apart_from_the_subject_is_not_doubted():
+    matte = matte_image(shoot()[0], keep=["10,10,40,40~6"])
+    assert matte.alpha[25, 25] == 1 and matte.doubt == ""
 
 
 def test_clip_black_and_white():
