@@ -25,7 +25,7 @@ from matting_core.ops.dis_flow import FlowSequence
 from matting_core.ops.masks import from_cover, to_cover, to_logits, to_mask_size
 from matting_core.subject.attention import MOTION_RADIUS
 from matting_core.tracking.interpolation import memory_inputs
-from matting_core.tracking.propagator import Propagator
+from matting_core.tracking.propagator import SPACINGS, Propagator
 from matting_core.tracking.store import Folder, FrameCache
 
 
@@ -56,7 +56,9 @@ def compare(path: Path, truth: list[np.ndarray], folder: Path) -> dict[str, floa
     cache, frames = FrameCache(folder / "proxies", ".jpg"), range(len(truth))
     for frame, picture in enumerate(proxies(path, probe(path), frames)):
         cache[frame] = picture
-    propagator = Comparer(Networks(pick_device("auto")), cache, Folder(folder), False, lambda: None)
+    propagator = Comparer(
+        Networks(pick_device("auto")), cache, Folder(folder), SPACINGS["fast"], lambda: None
+    )
     propagator.rows, propagator.anchors = defaultdict(list), []
     list(
         propagator.propagate("object", (0, from_cover(to_mask_size(truth[0].astype(np.float32)))), frames[-1])
