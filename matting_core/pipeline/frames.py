@@ -53,10 +53,15 @@ def matte_frames(
             del picture, matte, matted
 
 
-def max_workers(clip: Clip, frames: range, settings: Settings) -> int:
-    """How many batches may be matted at once. Each holds its frames in memory."""
-    heavy = clip.large or (settings.quality == "best" and clip.width * clip.height > 1280 * 720)
-    return 1 if heavy or len(frames) == 1 else PROFILES[pick_device(settings.device).type].workers
+def max_workers(clip: Clip, frames: range, settings: Settings, spare_memory: bool = False) -> int:
+    """How many batches may be matted at once. Each holds its frames in memory, so 8-bit 4K gets a second
+    only if the encoders leave `spare_memory`."""
+    pixels, most = clip.width * clip.height, PROFILES[pick_device(settings.device).type].workers
+    if len(frames) == 1 or (settings.quality == "best" and pixels > 1280 * 720):
+        return 1
+    if clip.large:
+        return min(most, 2) if spare_memory and not clip.deep and pixels <= 4096 * 2304 else 1
+    return most
 
 
 def make_engine(settings: Settings) -> MattingEngine:

@@ -56,7 +56,7 @@ def render_chunk(
     def composite_inputs(stack: ExitStack, outputs: list[str]) -> Iterator[CompositeInput]:
         if clip.large and clip.encoding.wide and len(chunk) > 1:
             stack.enter_context(divide_threads(2))  # half of the cores are busy converting and encoding
-        workers = stack.enter_context(divide_threads(max_workers(clip, chunk, settings)))
+        workers = stack.enter_context(divide_threads(max_workers(clip, chunk, settings, _only_mp4s(outputs))))
         scene = Scene(clip, plan, settings, clip.encoding, video_encoding(clip), device)
         waiting = stack.enter_context(
             closing(prefetch(((b,) for b in scene.backgrounds(chunk)), larger.large))
@@ -82,7 +82,7 @@ def render_chunk(
     keep_freed_memory()
     for outputs in passes:
         # Faulting memory in again for each frame is slow, but only with MP4s is there room to keep it all.
-        short_of_memory = larger.large and not all(output.endswith(".mp4") for output in outputs)
+        short_of_memory = larger.large and not _only_mp4s(outputs)
         with ExitStack() as stack:
             writers = [
                 stack.enter_context(open_writer(o, canvas if o.startswith("composite") else clip, folder / o))
@@ -109,6 +109,11 @@ def preview_composite(clip: Clip, plan: Plan, settings: Settings, index: int, ma
     background = next(scene.backgrounds(range(index, index + 1)))
     (composite,) = compose([scene.composite_input("", matted, background)], False)
     return to_depth(np.asarray(composite), np.uint8)
+
+
+def _only_mp4s(outputs: list[str]) -> bool:
+    """Their encoders need the least memory."""
+    return all(output.endswith(".mp4") for output in outputs)
 
 
 def _number(clip: Clip, index: int, settings: Settings) -> str:
