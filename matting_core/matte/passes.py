@@ -142,10 +142,10 @@ def _reduce(network: MattingNetwork, pictures: list[Tensor]) -> tuple[Tensor, Ce
 def _on_cells(network: MattingNetwork, picture: Tensor, roughs: Sequence[RoughMattes]) -> RoughCells:
     """On the cells of the padded pictures."""
     grid = [-(-length // network.cell) for length in picture.shape[1::-1]]
-    planes = [np.dstack([cv2.resize(getattr(r, name), grid) for name in RoughCells._fields]) for r in roughs]
-    for each in planes:  # many frames have a dark line along a side, which must not pass for a hair
-        room = each[..., RoughCells._fields.index("room")]
-        room[[0, -1]] = room[:, [0, -1]] = 1
+    inner = np.zeros(grid[::-1], np.float32)
+    inner[1:-1, 1:-1] = 1
+    names = RoughCells._fields[:-1]
+    planes = [np.dstack([*(cv2.resize(getattr(r, name), grid) for name in names), inner]) for r in roughs]
     padded = pad(upload(planes, picture.device), network.tile // network.cell, 0)
     return RoughCells(*padded.permute(0, 3, 1, 2).contiguous().split(1, 1))
 

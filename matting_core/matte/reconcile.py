@@ -37,6 +37,7 @@ class RoughCells(NamedTuple):
     screen: Tensor
     filmed: Tensor
     room: Tensor
+    inner: Tensor  # not one of them: 0 along the frame's sides, where a dark line must not pass for a hair
 
 
 def reconcile(known: Tensor, rough: RoughCells, cells: Cells, plate: Tensor) -> Tensor:
@@ -53,7 +54,9 @@ def reconcile(known: Tensor, rough: RoughCells, cells: Cells, plate: Tensor) -> 
     foreign = (least < FOREIGN) | (brightness(cells.low) < DARK_HAIR * brightness(plate))
     foreign &= (doubted > 0.5) & (grow(rough.room) < 0.2)
     # A pixel lies between cells, so a thin thing also needs the cells beside it.
-    strands = _strands(foreign, rough.garbage < 0.05).maximum(grow(foreign * (1 - rough.garbage)))
+    strands = _strands(foreign & (rough.inner > 0), rough.garbage < 0.05).maximum(
+        grow(foreign * (1 - rough.garbage))
+    )
     strays = rough.strays.maximum(strands)
     # The screen's level: where the key leaves haze on what is surely screen, that colour goes nearby too.
     hazy = ramp(fill(doubted, rough.screen * (1 - strays), 8), *HAZY)

@@ -112,10 +112,10 @@ def test_a_fault_of_the_machine_is_not_held_against_the_clip(s3):
 def test_the_page_puts_the_worst_first_and_includes_what_a_dead_sweep_rendered(s3):
     put(s3 / "a.mp4", clip_bytes(6, footage.SIZE))
     put(s3 / "b.mp4", clip_bytes(6, footage.SIZE))
-    put(s3 / "b.toml", "keep = '140,4,152,16'")
+    put(s3 / "b.toml", "choke = -10")  # which spreads the matte over the screen
     clip(str(s3 / "a.mp4"), str(s3 / "out/a.mp4"), ALPHA)
     assert statuses(s3) == {"a.mp4": "skipped", "b.mp4": "done"}
-    flag = next(flag for flag in manifest(s3 / "out/b.mp4", "b")["flags"] if flag["kind"] == "loose objects")
+    flag = next(flag for flag in manifest(s3 / "out/b.mp4", "b")["flags"] if flag["kind"] == "haze")
     assert (flag["start"], flag["end"]) == ("00:00:00:00", "00:00:00:05")
     (name,) = (s3 / "out/sweeps").files()
     page = (s3 / "out/sweeps" / name).read().decode()
