@@ -75,7 +75,7 @@ class Job:
 
     @property
     def name(self) -> str:
-        """What people call the clip. Every shot's folder of frames may be called `plate`."""
+        """The name shown in progress and reports: a file's own, or the shot's for a folder of frames."""
         return self.stem if self.source.is_dir() else self.source.name
 
     @property

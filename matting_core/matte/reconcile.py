@@ -29,7 +29,7 @@ HAZY = (
 
 
 class RoughCells(NamedTuple):
-    """Planes of `RoughMattes`, as Nx1xhxw."""
+    """Planes of `RoughMattes`, and then `inner`, as Nx1xhxw."""
 
     core: Tensor
     garbage: Tensor
@@ -37,7 +37,7 @@ class RoughCells(NamedTuple):
     screen: Tensor
     filmed: Tensor
     room: Tensor
-    inner: Tensor  # not one of them: 0 along the frame's sides, where a dark line must not pass for a hair
+    inner: Tensor  # 0 along the frame's sides, where a dark line must not pass for a hair, and 1 elsewhere
 
 
 def reconcile(known: Tensor, rough: RoughCells, cells: Cells, plate: Tensor) -> Tensor:

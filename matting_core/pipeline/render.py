@@ -112,7 +112,7 @@ def preview_composite(clip: Clip, plan: Plan, settings: Settings, index: int, ma
 
 
 def _only_mp4s(outputs: list[str]) -> bool:
-    """Their encoders need the least memory."""
+    """Whether every output is an MP4, whose encoder needs the least memory."""
     return all(output.endswith(".mp4") for output in outputs)
 
 

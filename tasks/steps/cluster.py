@@ -117,7 +117,8 @@ class Cluster:
 
 
 def _have_workers_leave_prefect(client: Any, seconds: float) -> None:
-    """A worker or a scheduler that does not answer holds nothing up, and fails nothing."""
+    """Run `leave_prefect` on every worker. A worker or a scheduler that does not answer holds nothing up, and
+    fails nothing."""
 
     def ask() -> None:
         with suppress(Exception):
